@@ -20,3 +20,9 @@ const selectCells = prepared((db, ...keys: string[]) => db.selectFrom("cells").s
 export function readCells(reader: Reader, keys: readonly string[]): Promise<Cell[]> {
   return readByKeys(reader, selectCells, keys);
 }
+
+export const selectCellsBetween = prepared((db, after: string, before: string, limit: number) =>
+  db.selectFrom("cells").selectAll().where("key", ">", after).where("key", "<", before).orderBy("key").limit(limit),
+);
+
+export const deleteCell = prepared((db, key: string) => db.deleteFrom("cells").where("key", "=", key));

@@ -25,6 +25,8 @@ export interface HistoryPage {
   untrusted: number;
 }
 
+type Keyed = Pick<Store, "keys">;
+
 const selectBetween = prepared((db, after: string, before: string, limit: number) =>
   db.selectFrom("actions").select(COLUMNS).where("id", ">", after).where("id", "<", before).orderBy("id").limit(limit),
 );
@@ -46,6 +48,11 @@ export async function* proposedIn(store: Store, { since, until }: Period): Async
   }
 }
 
+/** Leaves out rows that were changed outside the gate. */
+export async function plainActions(reader: Reader & Keyed, ids: readonly string[]): Promise<PlainAction[]> {
+  return pageOf(reader, await readByKeys(reader, selectByIds, ids)).actions;
+}
+
 /** Oldest first. */
 export async function* inState(store: Store, state: State): AsyncGenerator<HistoryPage> {
   for await (const found of find(store, { states: [state] }, "oldest")) {
@@ -61,7 +68,7 @@ export async function* inState(store: Store, state: State): AsyncGenerator<Histo
   }
 }
 
-function pageOf({ keys }: Store, rows: Parameters<typeof plainFrom>[1][]): HistoryPage {
+function pageOf({ keys }: Keyed, rows: Parameters<typeof plainFrom>[1][]): HistoryPage {
   const actions = rows.flatMap((row) => plainFrom(keys, row) ?? []);
   return { actions, untrusted: rows.length - actions.length };
 }
