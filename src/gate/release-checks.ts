@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ActionDetails } from "../evidence/entries.ts";
 import { AGENTS } from "../identity/agents.ts";
+import type { OpenReview, Vote } from "../lifecycle/action.ts";
 import { approversOf, mergeReviews, tally } from "../lifecycle/quorum.ts";
 import { type Event, longerDelay, validForMs } from "../lifecycle/transitions.ts";
-import type { Obligations, Policy, Review, Sight, Tool, Verdict } from "../policy/types.ts";
+import type { Obligations, Policy, Sight, Tool, Verdict } from "../policy/types.ts";
 import { digestOf } from "../protocol/digest.ts";
 import type { Action } from "../store/actions.ts";
 import type { Transaction } from "../store/transaction.ts";
@@ -76,26 +77,29 @@ export async function checkRelease(
   const clearance = { policy, tool, verdict };
   if (!verdict.draws && !action.charged && !action.cover) return checkObligations(gate, moment, action, clearance);
 
-  const { denial, reviews, exceeded, changes } = await reweigh(gate, moment, action, clearance);
-  if (!denial) return { ...checkObligations(gate, moment, action, clearance, reviews), changes };
+  const weighed = await reweigh(gate, moment, action, clearance);
+  const { denial, exceeded, changes } = weighed;
+  if (!denial) return { ...checkObligations(gate, moment, action, clearance, weighed), changes };
   const grounds = { policy: policy.version, rules: verdict.rules };
   const remarks = { reason: denial };
   return { finding: { event: { type: "denied", ...grounds }, details: { ...grounds, exceeded }, remarks }, changes };
 }
 
-/** `weighed` replaces the verdict's reviews, where budgets or an envelope bear on the action. */
+/** `weighed` gives the reviews in place of the verdict, where budgets or an envelope bear on the action. */
 function checkObligations(
   gate: Gate,
   moment: Moment,
   action: Action,
   clearance: Clearance & { verdict: Obligations },
-  weighed?: Review[],
+  weighed?: Reweighed,
 ) {
   const { policy, verdict } = clearance;
   const sameRules = policy.version === action.policy && verdict.rules.join("\n") === action.rules.join("\n");
-  const reviews = sameRules && !weighed ? action.reviews : mergeReviews(action.reviews, weighed ?? verdict.reviews);
+  const reviews = sameRules && !weighed ? action.reviews : mergeReviews(action.reviews, (weighed ?? verdict).reviews);
   const delay = longerDelay(action.delay, verdict.delay);
-  const { votes, met } = tally({ ...action, reviews }, authorityOver(gate, moment, action));
+  const unseen = weighed?.unseen ?? [];
+  const given = unseen.length === 0 ? action.votes : withoutWaivers(action.votes, reviews, policy, unseen);
+  const { votes, met } = tally({ ...action, reviews, votes: given }, authorityOver(gate, moment, action));
   if (met && reviews === action.reviews && delay === action.delay && votes.length === action.votes.length) {
     return { clearance };
   }
@@ -106,13 +110,24 @@ function checkObligations(
     return { finding: { event: { type: "expired" } } } as const;
   }
   const found = { policy: policy.version, rules: [...new Set([...action.rules, ...verdict.rules])], reviews, delay };
-  const stricter = reviews !== action.reviews || delay !== action.delay;
-  const uncovered = action.cover && reviews !== action.reviews;
-  const why = uncovered ? `The ${action.cover?.form} no longer covers it.` : "The policy now asks for more.";
   const finding: Finding = {
     event: { type: "reclassified", ...found, votes, met },
-    details: { ...found, lists: verdict.lists, approvers: approversOf(votes) },
-    remarks: { reason: stricter ? why : "An approver is no longer entitled." },
+    details: { ...found, lists: verdict.lists, approvers: approversOf(votes), exceeded: weighed?.exceeded },
+    remarks: { reason: whyReclassified(action, found, unseen) },
   };
   return { finding, clearance: releasable ? clearance : undefined };
+}
+
+/** Nobody has waived an overrun that they were not shown, so the votes leave their seats in those budgets' reviews. */
+function withoutWaivers(votes: Vote[], reviews: OpenReview[], policy: Policy, budgets: string[]): Vote[] {
+  const waivers = budgets.map((name) => policy.budgets.get(name)?.review?.name);
+  const seatsOf = ({ seats }: Vote) => reviews.map(({ name }, at) => (waivers.includes(name) ? -1 : (seats[at] ?? 0)));
+  return votes.map((vote) => ({ ...vote, seats: seatsOf(vote) }));
+}
+
+function whyReclassified(action: Action, { reviews, delay }: Pick<Action, "reviews" | "delay">, unseen: string[]) {
+  if (unseen.length > 0) return `It now exceeds budget ${unseen.map((name) => `"${name}"`).join(" and ")}.`;
+  if (action.cover && reviews !== action.reviews) return `The ${action.cover.form} no longer covers it.`;
+  const stricter = reviews !== action.reviews || delay !== action.delay;
+  return stricter ? "The policy now asks for more." : "An approver is no longer entitled.";
 }

@@ -3,7 +3,7 @@ import { mergeReviews } from "../lifecycle/quorum.ts";
 import type { Obligations, Policy, Review, Tool } from "../policy/types.ts";
 import type { Action } from "../store/actions.ts";
 import type { Transaction } from "../store/transaction.ts";
-import { checkBudgets, exceededIn } from "./budgets/check.ts";
+import { checkBudgets, exceededIn, newlyExceeded } from "./budgets/check.ts";
 import { chargesOf, charging } from "./budgets/settle.ts";
 import type { Draft } from "./draft.ts";
 import { type Candidate, covers, findCover } from "./envelopes/cover.ts";
@@ -62,6 +62,8 @@ export async function weigh(
 export interface Reweighed {
   denial?: string;
   exceeded?: string[];
+  /** Those of `exceeded` that its approvers were not shown. */
+  unseen: string[];
   /** The reviews that it must have met, beside those that it has. */
   reviews: Review[];
   /** Its cover and charges, where they have changed. */
@@ -100,6 +102,7 @@ export async function reweigh(
   return {
     denial: budgets.denial,
     exceeded: exceededIn(charges),
+    unseen: stands ? [] : newlyExceeded(charges, before),
     reviews: stands ? [] : mergeReviews(mergeReviews(cover?.reviews ?? [], verdict.reviews), budgets.reviews),
     changes: changed ? { cover: stands ? cover : undefined, ...recharged } : undefined,
   };

@@ -109,6 +109,25 @@ onBothStores((store) => {
     expect((await gate.entries(beyond.id))[0].exceeded).toEqual(["daily"]);
   });
 
+  test.each(["finance", "treasury"])("only a vote that came after an overrun waives it, under %s", async (review) => {
+    const { gate, tool, refund, reapply, limitsOf } = await start({}, (config) => {
+      config.reviews.treasury = { pattern: "maker-checker", tiers: [{ role: "treasury" }], assurance: "token" };
+      delete config.budgets;
+    });
+    const both = await gate.person("both@example.com", "finance", "treasury");
+    const action = await refund(600);
+    await reapply((config) => Object.assign(config, { budgets: [budget({ limit: 500, exceeded: { review } })] }));
+    expect([(await both.approve(action)).body.state, tool.effects]).toEqual(["pending", []]);
+    expect((await limitsOf(action)).budgets).toMatchObject([{ exceeded: true }]);
+    const { history, reviews } = (await both.get(`/v1/actions/${action.id}/packet`)).body;
+    expect(history.at(-1).reason).toBe('It now exceeds budget "daily".');
+    expect(reviews.map(({ tiers }) => tiers[0].approvers.length)).toEqual(review === "finance" ? [0] : [1, 0]);
+    expect((await both.approve(action, { again: true })).body.state).toBe("executed");
+    expect((await gate.entries(action.id)).find(({ type }) => type === "action.reclassified").exceeded).toEqual([
+      "daily",
+    ]);
+  });
+
   test("a budget that is added or lowered is checked at release, and no change or new name frees spending", async () => {
     const { checker, refund, tryRefund, reapply } = await start({}, (config) => delete config.budgets);
     const [first, second] = [await refund(600), await refund(600)];

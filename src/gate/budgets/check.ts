@@ -97,6 +97,12 @@ export async function budgetViews(tx: Transaction, policy: Policy, charges: read
   return views;
 }
 
+/** The budgets that these charges exceed, and that the earlier ones did not. */
+export function newlyExceeded(charges: readonly Charge[], before: readonly Charge[]): string[] {
+  const isNew = ({ meter }: Charge) => !before.some((earlier) => earlier.meter === meter && earlier.budget?.exceeded);
+  return exceededIn(charges.filter(isNew)) ?? [];
+}
+
 export function exceededIn(charges: readonly Charge[] | undefined): string[] | undefined {
   const names = charges?.flatMap(({ budget }) => (budget?.exceeded ? budget.name : []));
   return names?.length ? names : undefined;
