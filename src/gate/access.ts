@@ -5,7 +5,7 @@ import type { Progress } from "../lifecycle/action.ts";
 import { audienceOf, personParty, roleParty } from "../lifecycle/audience.ts";
 import { Problem } from "../protocol/problem.ts";
 import type { Transaction } from "../store/transaction.ts";
-import { giversOf } from "./authority.ts";
+import { giversOf } from "./approvers.ts";
 import type { Moment } from "./gate.ts";
 
 export function hasRole(caller: Caller, role: string, now: number): boolean {

@@ -1,6 +1,7 @@
 import { AGENTS, type Agent } from "../identity/agents.ts";
 import { newToken } from "../identity/callers.ts";
 import { Problem } from "../protocol/problem.ts";
+import { noteLapses } from "./envelopes/backing.ts";
 import { checkEmail, type Writer } from "./people.ts";
 
 type Settings = Pick<Agent, "owner" | "actsForOthers">;
@@ -18,6 +19,7 @@ function registeredAt(tx: Writer, name: string): Agent {
 }
 
 function saveAgent(tx: Writer, agent: Agent, type: string, details: object): Agent {
+  noteLapses(tx);
   tx.put(AGENTS, agent.name, agent);
   tx.log({ type, agent: agent.name, ...details });
   return agent;

@@ -1,6 +1,6 @@
 import { asSignedIn, type Credential, identify, type PersonCaller } from "../identity/callers.ts";
 import { issueTimeOf, NONCE_LIFETIME_MS, newNonce, type Purpose } from "../identity/nonces.ts";
-import { PEOPLE, type Person, personKey } from "../identity/people.ts";
+import { type Person, personKey } from "../identity/people.ts";
 import { passkeyRefused, requestOptions, verifySignature } from "../identity/webauthn.ts";
 import type { Assertion } from "../protocol/api.ts";
 import { canonical, decisionStatement, saltedDigest } from "../protocol/digest.ts";
@@ -11,6 +11,7 @@ import type { Action } from "../store/actions.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { notFound, visible, wrongDigest } from "./access.ts";
 import { type Gate, present, publicUrl } from "./gate.ts";
+import { putPerson } from "./people.ts";
 
 /** An assertion whose signature has been checked, which is too slow to do inside a transaction. */
 export interface Signed {
@@ -118,7 +119,7 @@ export function accept(tx: Transaction, person: Person, signed: Signed | Problem
   if (spends || signed.counter > passkey.counter) {
     const counter = Math.max(passkey.counter, signed.counter);
     const used = { ...passkey, counter, spentAt: spends ? signed.issuedAt : passkey.spentAt };
-    tx.put(PEOPLE, person.email, { ...person, passkeys: passkeys.map((one) => (one === passkey ? used : one)) });
+    putPerson(tx, { ...person, passkeys: passkeys.map((one) => (one === passkey ? used : one)) });
   }
   return signed;
 }

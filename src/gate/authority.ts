@@ -1,30 +1,22 @@
-import { giversByDeputy, isAway, lastRolesOf, namesOf, PEOPLE, personKey, rolesOf } from "../identity/people.ts";
+import { lastRolesOf, namesOf, PEOPLE, personKey } from "../identity/people.ts";
 import type { Authority } from "../lifecycle/eligibility.ts";
 import type { Action, Payload } from "../store/actions.ts";
+import { approverAt, giversOf, holdsPasskey } from "./approvers.ts";
 import { callOf } from "./draft.ts";
 import type { Gate, Moment } from "./gate.ts";
 import { personAt } from "./people.ts";
 import { toolOf } from "./tools.ts";
-
-export function giversOf({ records, now }: Moment, deputy: string) {
-  return (giversByDeputy(records).get(deputy) ?? []).filter((giver) => isAway(giver, now));
-}
 
 type Call = Pick<Action, "tool" | "agent" | "requester"> & {
   payload: { value: Pick<Payload, "args" | "sight" | "money"> };
 };
 
 export function authorityOver(gate: Gate, moment: Moment, action: Call): Authority {
-  const { records, now } = moment;
+  const { records } = moment;
   const policy = gate.policy(records);
   return {
-    approver(email) {
-      const person = records.get(PEOPLE, email);
-      if (!person || person.disabled) return undefined;
-      return { email, aliases: person.aliases, roles: rolesOf(person, now), attributes: person.attributes };
-    },
-    holdsPasskey: (email, passkey) =>
-      records.get(PEOPLE, email)?.passkeys?.some(({ entry }) => entry === passkey) ?? false,
+    approver: (email: string, votedAt?: number) => approverAt(moment, email, votedAt),
+    holdsPasskey: (email, passkey) => holdsPasskey(moment, email, passkey),
     givers: (email) => giversOf(moment, email).map((giver) => giver.email),
     conflicted(review, approver) {
       if (review.conflicts.length === 0) return false;

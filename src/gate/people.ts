@@ -3,6 +3,7 @@ import { idOf, PEOPLE, type Person, type PersonCredential, personKey, personName
 import { refuseIfSsoOnly } from "../identity/sso-only.ts";
 import { Problem } from "../protocol/problem.ts";
 import type { Transaction } from "../store/transaction.ts";
+import { noteLapses } from "./envelopes/backing.ts";
 
 /** All of a transaction that a change to a person or agent uses, so that one can be tried without effect. */
 export type Writer = Pick<Transaction, "records" | "now" | "put" | "log">;
@@ -42,8 +43,13 @@ export function newPerson(email: string): Person {
   return { email, roles: [], attributes: {}, credentials: [] };
 }
 
-export function savePerson(tx: Writer, person: Person, type: string, details: object): Person {
+export function putPerson(tx: Writer, person: Person): void {
+  noteLapses(tx);
   tx.put(PEOPLE, person.email, person);
+}
+
+export function savePerson(tx: Writer, person: Person, type: string, details: object): Person {
+  putPerson(tx, person);
   tx.log({ type, person: person.email, ...details });
   return person;
 }
@@ -62,7 +68,7 @@ export function issue(
   const held = { kind, hash, createdAt: tx.now, expiresAt: tx.now + lifetimeMs, ...origin };
   const live = [...person.credentials.filter(({ expiresAt }) => expiresAt > tx.now), held];
   const surplus = live.filter((other) => other.kind === kind).slice(0, -MAX_HELD[kind]);
-  tx.put(PEOPLE, person.email, { ...person, credentials: live.filter((other) => !surplus.includes(other)) });
+  putPerson(tx, { ...person, credentials: live.filter((other) => !surplus.includes(other)) });
   return { token, expiresAt: held.expiresAt, id: idOf(held) };
 }
 

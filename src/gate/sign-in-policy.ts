@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { PEOPLE, type Person, type SsoLink } from "../identity/people.ts";
 import { isSsoOnly, SSO_ONLY, SWITCHES } from "../identity/sso-only.ts";
 import type { SignInConfig, SsoConfig } from "../policy/config/sign-in.ts";
-import type { Writer } from "./people.ts";
+import { putPerson, type Writer } from "./people.ts";
 
 export function isSameIssuer(settings: SsoConfig, issuer: string): boolean {
   return new URL(settings.issuer).href === new URL(issuer).href;
@@ -24,7 +24,7 @@ export function followSignInPolicy(tx: Writer, config: SignInConfig, by: string)
     const credentials = credentialsUnder(config, person);
     const sso = person.sso && linkOf(config.sso, person.sso);
     if (isDeepStrictEqual([credentials, sso], [person.credentials, person.sso])) continue;
-    tx.put(PEOPLE, person.email, { ...person, credentials, sso });
+    putPerson(tx, { ...person, credentials, sso });
     if (String(sso?.roles) !== String(person.sso?.roles)) {
       tx.log({ type: "person.provider_roles_changed", person: person.email, roles: sso?.roles, by });
     }

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { changeAgent, setAgentDisabled } from "../../dist/gate/agents.js";
 import { sweepEnvelopes } from "../../dist/gate/envelopes/live.js";
-import { setRoles } from "../../dist/gate/people.js";
+import { disablePerson, enablePerson, setHandover, setRoles } from "../../dist/gate/people.js";
 import { encloses } from "../../dist/policy/envelopes/match.js";
 import { onBothStores } from "../support/gate.ts";
 import { budget, HOUR, handOver, MINUTE, race, refunds, startOpenShop } from "./support.ts";
@@ -226,6 +227,32 @@ onBothStores((store) => {
     expect((await checker.get("/v1/envelopes")).body.items[0].ended).toContain(cause);
     expect((await checker.approve(freed)).body).toMatchObject({ state: "approved", reviewed: true });
     expect((await agent.claim(freed)).body.state).toBe("executing");
+  });
+
+  test("what is taken away and given back at once revives no grant", async () => {
+    const { gate, checker, refund, tryRefund, proposeAs } = await start();
+    const deputy = await gate.person("deputy@example.com");
+    await gate.person("owner@example.com");
+    const period = { deputy: deputy.email, until: new Date(Date.now() + HOUR).toISOString() };
+    const thereAndBack = (change, subject, away, back) => (tx, by) => {
+      for (const value of [away, back]) change(tx, subject, value, by);
+    };
+    const setDisabled = (tx, email, disabled, by) => (disabled ? disablePerson : enablePerson)(tx, email, by);
+    await gate.operate((tx, by) => setHandover(tx, checker.email, period, by));
+    const cases = [
+      [deputy, thereAndBack(setHandover, checker.email, null, period), "pending"],
+      [checker, thereAndBack(setRoles, checker.email, [], ["finance"]), "pending"],
+      [checker, thereAndBack(setDisabled, "owner@example.com", true, false), "pending"],
+      [checker, thereAndBack(setAgentDisabled, "bot", true, false), "pending"],
+      [checker, thereAndBack(changeAgent, "bot", { owner: deputy.email }, { owner: "owner@example.com" }), "pending"],
+      [checker, thereAndBack(setRoles, checker.email, ["finance", "legal"], ["finance"]), "executed"],
+    ];
+    for (const [grantor, change, expected] of cases) {
+      await proposeAs(grantor, await refund(), refunds());
+      expect(await tryRefund(200)).toBe("executed");
+      await gate.operate(change);
+      expect(await tryRefund(200)).toBe(expected);
+    }
   });
 
   test("a grant lapses with disuse, and a call that comes to nothing gives its share back", async () => {

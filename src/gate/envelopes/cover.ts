@@ -7,7 +7,8 @@ import { authorityOver } from "../authority.ts";
 import { count } from "../budgets/meters.ts";
 import { openLedger } from "../budgets/settle.ts";
 import type { Gate, Moment } from "../gate.ts";
-import { type Live, liveOf, mayBeIdle, metersOf, refreshed, whyLapsed } from "./live.ts";
+import type { Live } from "./backing.ts";
+import { liveOf, mayBeIdle, metersOf, refreshed, whyLapsed } from "./live.ts";
 
 /** A call that its rules would hold. */
 export interface Candidate extends Pick<Action, "agent" | "requester" | "run" | "accessGrant" | "makers"> {

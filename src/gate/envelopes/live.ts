@@ -1,13 +1,7 @@
-import { ACCESS_GRANTS, isLive } from "../../identity/access-grants.ts";
-import { AGENTS } from "../../identity/agents.ts";
-import type { Progress } from "../../lifecycle/action.ts";
-import { tally } from "../../lifecycle/quorum.ts";
-import type { Money } from "../../policy/types.ts";
-import type { Envelope, Form } from "../../protocol/envelopes.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { isTampered } from "../../store/keys.ts";
 import { type Ledger, ledgerKey } from "../../store/ledger.ts";
-import type { Kind, Records } from "../../store/records.ts";
+import type { Records } from "../../store/records.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { authorityOver } from "../authority.ts";
 import type { Meter } from "../budgets/meters.ts";
@@ -15,26 +9,8 @@ import { openLedger } from "../budgets/settle.ts";
 import { trustedAction } from "../each-action.ts";
 import type { Gate, Moment } from "../gate.ts";
 import { amend } from "../record.ts";
-import { lostStanding } from "../standing.ts";
 import { toolOf } from "../tools.ts";
-
-/** An envelope that has been approved and has not been ended. */
-export interface Live {
-  form: Form;
-  envelope: Envelope;
-  /** The action that made it, whose id is the envelope's. Its votes are counted again for every call. */
-  approval: Progress;
-  money?: Money;
-  /** By tool id. */
-  contracts: Record<string, string>;
-  expiresAt: number;
-  maxIdleMs?: number;
-  /** It is known to have been opened or used this recently. */
-  activeAt: number;
-}
-
-/** By agent. Ended envelopes leave the record, so that it stays small. */
-export const ENVELOPES: Kind<Live[]> = { name: "envelopes" };
+import { ENVELOPES, type Live, whyUnbacked } from "./backing.ts";
 
 export function liveOf(records: Records, agent: string): Live[] {
   return records.get(ENVELOPES, agent) ?? [];
@@ -60,17 +36,11 @@ export function whyLapsed(gate: Gate, moment: Moment, live: Live): string | unde
   if (policy.version !== approval.policy || policy.config.environment !== approval.environment) return POLICY_CHANGED;
   const changed = Object.keys(live.contracts).find((id) => toolOf(gate, policy, id)?.contract !== live.contracts[id]);
   if (changed) return `${changed} has changed.`;
-  const barred = lostStanding(moment.records, envelope.acrossRuns ? { ...approval, run: undefined } : approval);
-  if (barred) return barred;
-  const consent = moment.records.get(ACCESS_GRANTS, approval.accessGrant ?? "");
-  if (consent && !isLive(consent, moment.now)) return "The application's access has ended.";
-  if (!approval.makers.includes(moment.records.get(AGENTS, approval.agent)?.owner ?? ""))
-    return "The agent has a new owner.";
   const authority = authorityOver(gate, moment, {
     ...approval,
     payload: { value: { args: envelope as JsonObject, money } },
   });
-  return tally(approval, authority).met ? undefined : "Someone who approved it is no longer entitled to.";
+  return whyUnbacked(moment, live, authority);
 }
 
 export const POLICY_CHANGED = "The policy changed.";
@@ -106,7 +76,7 @@ export async function endAllEnvelopes(tx: Transaction, reason: string): Promise<
   for (const live of allLive(tx.records)) await endEnvelope(tx, live, reason);
 }
 
-/** Makes lapses final and puts them on record, so that a role that is given back revives nothing. */
+/** Ends the envelopes that have lapsed, and puts that on record. */
 export async function sweepEnvelopes(gate: Gate): Promise<void> {
   const moment = { records: gate.store.records, now: gate.store.now() };
   for (const due of allLive(moment.records)) {

@@ -12,7 +12,8 @@ import type { Gate } from "../gate.ts";
 import { lapse } from "../lapse.ts";
 import { record } from "../record.ts";
 import { isoTime } from "../view.ts";
-import { ENVELOPES, type Live, liveOf } from "./live.ts";
+import { ENVELOPES, type Live } from "./backing.ts";
+import { liveOf } from "./live.ts";
 
 /** The list of every envelope that was opened. Each envelope's own id names the list of its releases. */
 export const OPENED = "envelopes";

@@ -4,7 +4,8 @@ import { openSeat, tally } from "../../lifecycle/quorum.ts";
 import { type Notice, typeOf } from "../../notify/notice.ts";
 import { carries, type Route, serves } from "../../notify/routing.ts";
 import type { Action } from "../../store/actions.ts";
-import { authorityOver, giversOf } from "../authority.ts";
+import { giversOf } from "../approvers.ts";
+import { authorityOver } from "../authority.ts";
 import type { Gate, Moment } from "../gate.ts";
 
 export interface Audience {

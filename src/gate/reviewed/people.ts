@@ -5,7 +5,7 @@ import { canonical } from "../../protocol/digest.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import type { Action } from "../../store/actions.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import { newPerson, type Writer } from "../people.ts";
+import { newPerson, putPerson, type Writer } from "../people.ts";
 import { storedPolicy } from "../stored-policy.ts";
 import { type ChangeControl, PERSON_TOOL, type Proposer, proposeChange } from "./change.ts";
 
@@ -105,7 +105,7 @@ export function preparePersonChange(tx: Writer, id: string, args: JsonObject): (
       ...person.credentials.filter(({ hash }) => !effect.ended.includes(hash)),
       ...effect.credentials,
     ];
-    tx.put(PEOPLE, email, { ...person, roles, attributes, disabled, handover, sso: sso && person.sso, credentials });
+    putPerson(tx, { ...person, roles, attributes, disabled, handover, sso: sso && person.sso, credentials });
     for (const entry of effect.entries) tx.log({ ...entry, approval: id });
   };
 }

@@ -1,0 +1,63 @@
+import { ACCESS_GRANTS, isLive } from "../../identity/access-grants.ts";
+import { AGENTS } from "../../identity/agents.ts";
+import type { Progress } from "../../lifecycle/action.ts";
+import type { Authority } from "../../lifecycle/eligibility.ts";
+import { tally } from "../../lifecycle/quorum.ts";
+import type { Money } from "../../policy/types.ts";
+import type { Envelope, Form } from "../../protocol/envelopes.ts";
+import type { Kind } from "../../store/records.ts";
+import type { Transaction } from "../../store/transaction.ts";
+import { approverAt, giversOf, holdsPasskey } from "../approvers.ts";
+import type { Moment } from "../gate.ts";
+import { lostStanding } from "../standing.ts";
+
+/** An envelope that has been approved and has not been ended. */
+export interface Live {
+  form: Form;
+  envelope: Envelope;
+  /** The action that made it, whose id is the envelope's. Its votes are counted again for every call. */
+  approval: Progress;
+  money?: Money;
+  /** By tool id. */
+  contracts: Record<string, string>;
+  expiresAt: number;
+  maxIdleMs?: number;
+  /** It is known to have been opened or used this recently. */
+  activeAt: number;
+  /** Why it has lapsed, until the sweeper ends it. */
+  lapsed?: string;
+}
+
+/** By agent. Ended envelopes leave the record, so that it stays small. */
+export const ENVELOPES: Kind<Live[]> = { name: "envelopes" };
+
+/** Why its agent, its requester or its approvers no longer stand behind it. */
+export function whyUnbacked(moment: Moment, live: Live, authority: Authority): string | undefined {
+  const { records, now } = moment;
+  const { approval, envelope } = live;
+  const barred = live.lapsed ?? lostStanding(records, envelope.acrossRuns ? { ...approval, run: undefined } : approval);
+  if (barred) return barred;
+  if (approval.accessGrant !== undefined && !isLive(records.get(ACCESS_GRANTS, approval.accessGrant), now)) {
+    return "The application's access has ended.";
+  }
+  if (!approval.makers.includes(records.get(AGENTS, approval.agent)?.owner ?? "")) return "The agent has a new owner.";
+  return tally(approval, authority).met ? undefined : "Someone who approved it is no longer entitled to.";
+}
+
+/**
+ * Comes before each change to a person or agent, so that what is given back revives nothing, however soon and whether
+ * or not a gate runs. Limits and conflicts are left out, as a command may lack the variables to compile the policy.
+ */
+export function noteLapses(tx: Moment & Pick<Transaction, "put">): void {
+  const authority: Authority = {
+    approver: (email: string, votedAt?: number) => approverAt(tx, email, votedAt),
+    holdsPasskey: (email, passkey) => holdsPasskey(tx, email, passkey),
+    givers: (email) => giversOf(tx, email).map((giver) => giver.email),
+    conflicted: () => false,
+    limit: () => ({ fits: true }),
+  };
+  for (const [agent, before] of tx.records.all(ENVELOPES)) {
+    const after = before.map((live) => ({ ...live, lapsed: whyUnbacked(tx, live, authority) }));
+    if (after.some(({ lapsed }, at) => lapsed !== before[at]?.lapsed)) tx.put(ENVELOPES, agent, after);
+  }
+}
