@@ -1,4 +1,4 @@
-import { PEOPLE, rolesOf } from "../identity/people.ts";
+import { lastRolesOf, PEOPLE } from "../identity/people.ts";
 import type { ChannelConfig } from "../policy/config/notifications.ts";
 import type { Kind, Records } from "../store/records.ts";
 
@@ -35,9 +35,9 @@ export function carries({ events }: Route, type: string): boolean {
  * The channels whose delivery starts a role's undo window. A webhook that names no roles may have only a program behind
  * it, so it counts only where nothing else does.
  */
-export function windowRoutes({ records, now }: { records: Records; now: number }, role: string): Route[] {
+export function windowRoutes({ records }: { records: Records }, role: string): Route[] {
   const isStaffed = () =>
-    [...records.all(PEOPLE).values()].some((one) => !one.disabled && rolesOf(one, now).includes(role));
+    [...records.all(PEOPLE).values()].some((one) => !one.disabled && lastRolesOf(one).includes(role));
   const reaching = routesIn(records).filter(
     (route) => serves(route, role) && carries(route, "notice.window") && (route.type !== "email" || isStaffed()),
   );

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { newPerson } from "../../dist/gate/people.js";
+import { PEOPLE } from "../../dist/identity/people.js";
 import { onBothStores } from "../support/gate.ts";
 import { eventually, startEndpoint, startNotifying, startSmtp, webhookTo } from "./support.ts";
 
@@ -54,6 +56,16 @@ onBothStores((store) => {
     });
     await quiet();
     expect([tool.effects, smtp.to()]).toEqual([[], ["admin"]]);
+  });
+
+  test("someone whose roles from the provider are stale is still told, and the window waits for that", async () => {
+    const smtp = await startSmtp();
+    const { gate, refund, quiet } = await startNotifying({ mail: smtp.channel }, { store }, delayed("10m"));
+    const sso = { issuer: "https://id.example.com", subject: "1", groups: [], roles: ["finance"], staleAt: 0 };
+    await gate.operate((tx) => tx.put(PEOPLE, "checker@example.com", { ...newPerson("checker@example.com"), sso }));
+    const [scheduled, held] = [await refund(5), await refund(500)];
+    await quiet();
+    expect([scheduled.awaitsNotice, smtp.to(scheduled.id), smtp.to(held.id)]).toEqual([true, ["checker"], ["checker"]]);
   });
 
   test("it starts at once where no channel reaches the role, or once none does", async () => {

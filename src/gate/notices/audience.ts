@@ -1,10 +1,10 @@
-import { ADMIN, PEOPLE, rolesOf } from "../../identity/people.ts";
+import { ADMIN, lastRolesOf, PEOPLE } from "../../identity/people.ts";
 import { rolesFor } from "../../lifecycle/eligibility.ts";
 import { openSeat, tally } from "../../lifecycle/quorum.ts";
 import { type Notice, typeOf } from "../../notify/notice.ts";
 import { carries, type Route, serves } from "../../notify/routing.ts";
 import type { Action } from "../../store/actions.ts";
-import { giversOf } from "../approvers.ts";
+import { approverAt, giversOf } from "../approvers.ts";
 import { authorityOver } from "../authority.ts";
 import type { Gate, Moment } from "../gate.ts";
 
@@ -15,6 +15,8 @@ export interface Audience {
   rolesOf(email: string): (string | undefined)[];
 }
 
+/** A stale role is told all the same: the notice is what brings its holder to sign in at the provider again. */
+const BEFORE_STALE = Number.NEGATIVE_INFINITY;
 const NOBODY: Audience = { roles: [], rolesOf: () => [] };
 
 /** Changes when another tier opens, and when the action is escalated or sent back, which set a new deadline. */
@@ -61,8 +63,9 @@ export function goesTo(route: Route, recipient: string, notice: Notice, audience
 }
 
 function deciders(gate: Gate, moment: Moment, action: Action): Audience {
-  const authority = authorityOver(gate, moment, action);
-  const current = tally(action, authority);
+  const present = authorityOver(gate, moment, action);
+  const current = tally(action, present);
+  const authority = { ...present, approver: (email: string) => approverAt(moment, email, BEFORE_STALE) };
   return {
     roles: current.seatings.flatMap(({ review, open }) => {
       if (open === undefined) return [];
@@ -98,7 +101,7 @@ function holders(moment: Moment, roles: string[], withDeputies = true): Audience
       const person = moment.records.get(PEOPLE, email);
       if (!person || person.disabled) return [];
       const standsFor = withDeputies ? [person, ...giversOf(moment, email)] : [person];
-      return roles.filter((role) => standsFor.some((one) => rolesOf(one, moment.now).includes(role)));
+      return roles.filter((role) => standsFor.some((one) => lastRolesOf(one).includes(role)));
     },
   };
 }
