@@ -1,5 +1,12 @@
 import { AGENTS } from "../identity/agents.ts";
-import { asSignedIn, type Credential, codeHashOf, identify, type PersonCaller } from "../identity/callers.ts";
+import {
+  asSignedIn,
+  type Credential,
+  codeHashOf,
+  credentialOf,
+  identify,
+  type PersonCaller,
+} from "../identity/callers.ts";
 import { ADMIN, AUDITOR, lastRolesOf, PEOPLE, personKey, personNamed, rolesOf } from "../identity/people.ts";
 import { isSsoOnly } from "../identity/sso-only.ts";
 import { agentViews, peopleViews } from "../identity/views.ts";
@@ -12,7 +19,7 @@ import type { Kind, Records } from "../store/records.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { hasRole, seesAll } from "./access.ts";
 import { siteOf, withProof } from "./assertions.ts";
-import { applyChange, isSelfService, onlyNarrows } from "./changes.ts";
+import { applyChange, isSelfService, onlyNarrows, type Setting } from "./changes.ts";
 import { type Gate, type Moment, present } from "./gate.ts";
 import { underReview } from "./reviewed/people.ts";
 
@@ -22,7 +29,7 @@ const MAX_WAITING_PER_ADMIN = 50;
 interface Waiting extends WaitingChange {
   /** A digest of the person or agent as the first admin saw them. */
   basis: string;
-  codeHash?: string;
+  secretHash?: string;
 }
 
 /** One record holds them all, as records are never deleted. */
@@ -50,48 +57,43 @@ function requireAdmin(caller: PersonCaller, now: number): void {
   if (!hasRole(caller, ADMIN, now)) throw new Problem("forbidden", "Only an admin can do this.");
 }
 
-async function makeChange(
-  tx: Transaction,
-  change: Change,
-  by: string,
-  site: string,
-  codeHash?: string,
-): Promise<ChangeResult> {
-  const { result, waiting } = await underReview(tx, { by, email: by }, () =>
-    applyChange(tx, change, by, site, { codeHash }),
-  );
+async function makeChange(tx: Transaction, change: Change, setting: Setting): Promise<ChangeResult> {
+  const { by } = setting;
+  const { result, waiting } = await underReview(tx, { by, email: by }, () => applyChange(tx, change, setting));
   return { ...result, review: waiting?.id };
 }
 
 /** Makes a change, or leaves it for a second admin. */
 export function requestChange(gate: Gate, credential: Credential, change: Change, proof?: Assertion) {
   const work = (tx: Transaction, caller: PersonCaller): ChangeResult | Promise<ChangeResult> => {
-    const by = caller.person.email;
-    const site = siteOf(gate).origin;
-    if (isSelfService(tx.records, caller, change)) return applyChange(tx, change, by, site, { held: credential });
+    const setting = { by: caller.person.email, site: siteOf(gate).origin };
+    if (isSelfService(tx.records, caller, change)) return applyChange(tx, change, { ...setting, held: credential });
     requireAdmin(caller, tx.now);
-    if (onlyNarrows(tx.records, gate.policy(tx.records), change) || !hasOtherAdmin(tx.records, by))
-      return makeChange(tx, change, by, site);
-
-    // Tried without effect, so that a mistake goes back to the admin who made it.
-    applyChange({ records: tx.records, now: tx.now, put() {}, log() {} }, change, by, site);
-    const waiting = waitingAt(tx);
-    if (waiting.filter((other) => other.by === by).length >= MAX_WAITING_PER_ADMIN) {
-      const detail = `You already have ${MAX_WAITING_PER_ADMIN} changes waiting. Withdraw some, or have them confirmed.`;
-      throw new Problem("rate_limited", detail, { retryAfterSeconds: 60 });
-    }
-    const id = newId("chg", tx.now);
-    const expiresAt = new Date(tx.now + WAIT_MS).toISOString();
-    const code = change.kind === "person.add" ? randomText(8, "hex").replace(/(.{4})\B/g, "$1-") : undefined;
-    const codeHash = code && codeHashOf(code);
-    tx.put(CHANGES, WAITING, [...waiting, { id, change, by, expiresAt, basis: basisOf(tx.records, change), codeHash }]);
-    const subject = "name" in change ? { agent: change.name } : { person: personKey(change.email) };
-    tx.log({ type: "change.requested", change: id, kind: change.kind, ...subject, by });
-    return { waiting: id, code };
+    const waits = !onlyNarrows(tx.records, gate.policy(tx.records), change) && hasOtherAdmin(tx.records, setting.by);
+    return waits ? leaveWaiting(tx, change, setting) : makeChange(tx, change, setting);
   };
   // Signing out is all that a cookie can do by itself: it may be needed on the day that the passkey is lost.
   if (change.kind !== "person.revoke") return withProof(gate, credential, proof, work);
   return gate.store.write((tx) => work(tx, asSignedIn(identify(tx, credential))));
+}
+
+function leaveWaiting(tx: Transaction, change: Change, setting: Setting): ChangeResult {
+  const { by } = setting;
+  // Tried without effect, so that a mistake goes back to the admin who made it.
+  const { link, token } = applyChange({ records: tx.records, now: tx.now, put() {}, log() {} }, change, setting);
+  const waiting = waitingAt(tx);
+  if (waiting.filter((other) => other.by === by).length >= MAX_WAITING_PER_ADMIN) {
+    const detail = `You already have ${MAX_WAITING_PER_ADMIN} changes waiting. Withdraw some, or have them confirmed.`;
+    throw new Problem("rate_limited", detail, { retryAfterSeconds: 60 });
+  }
+  const id = newId("chg", tx.now);
+  const expiresAt = new Date(tx.now + WAIT_MS).toISOString();
+  const code = link && randomText(8, "hex").replace(/(.{4})\B/g, "$1-");
+  const secretHash = code ? codeHashOf(code) : token && credentialOf(token);
+  tx.put(CHANGES, WAITING, [...waiting, { id, change, by, expiresAt, basis: basisOf(tx.records, change), secretHash }]);
+  const subject = "name" in change ? { agent: change.name } : { person: personKey(change.email) };
+  tx.log({ type: "change.requested", change: id, kind: change.kind, ...subject, by });
+  return { waiting: id, code, token };
 }
 
 /** Any admin may decline a change. Only another than the one who asked may confirm it. */
@@ -109,7 +111,8 @@ export function answerChange(gate: Gate, credential: Credential, id: string, con
       waiting.filter((other) => other !== found),
     );
     tx.log({ type: confirm ? "change.confirmed" : "change.declined", change: id, requestedBy: found.by, by });
-    return confirm ? makeChange(tx, found.change, found.by, siteOf(gate).origin, found.codeHash) : {};
+    const setting = { by: found.by, site: siteOf(gate).origin, secretHash: found.secretHash };
+    return confirm ? makeChange(tx, found.change, setting) : {};
   });
 }
 

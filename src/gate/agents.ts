@@ -5,6 +5,7 @@ import { noteLapses } from "./envelopes/backing.ts";
 import { checkEmail, type Writer } from "./people.ts";
 
 type Settings = Pick<Agent, "owner" | "actsForOthers">;
+type Rotation = { name: string; keepOld: boolean };
 
 export function agentAt({ records }: Pick<Writer, "records">, name: string): Agent {
   const agent = records.get(AGENTS, name);
@@ -25,8 +26,18 @@ function saveAgent(tx: Writer, agent: Agent, type: string, details: object): Age
   return agent;
 }
 
-/** Returns the agent's token, which is not kept. */
+/** Returns a new token, of which `keep` gets only the hash. */
+export function withNewToken(keep: (hash: string) => void): string {
+  const { token, hash } = newToken("agent");
+  keep(hash);
+  return token;
+}
+
 export function addAgent(tx: Writer, agent: Settings & { name: string }, by: string): string {
+  return withNewToken((hash) => registerAgent(tx, agent, hash, by));
+}
+
+export function registerAgent(tx: Writer, agent: Settings & { name: string }, hash: string, by: string): void {
   const { name, actsForOthers } = agent;
   if (!/^[A-Za-z0-9][\w.-]{0,63}$/.test(name)) {
     throw new Problem(
@@ -36,9 +47,7 @@ export function addAgent(tx: Writer, agent: Settings & { name: string }, by: str
   }
   if (tx.records.get(AGENTS, name)) throw new Problem("already_exists", `There is already an agent named ${name}.`);
   const owner = checkEmail(agent.owner);
-  const { token, hash } = newToken("agent");
   saveAgent(tx, { name, owner, actsForOthers, tokenHashes: [hash] }, "agent.added", { owner, actsForOthers, by });
-  return token;
 }
 
 export function changeAgent(tx: Writer, name: string, changes: Partial<Settings>, by: string): Agent {
@@ -52,13 +61,15 @@ export function setAgentDisabled(tx: Writer, name: string, disabled: boolean, by
   return saveAgent(tx, { ...agentAt(tx, name), disabled }, disabled ? "agent.disabled" : "agent.enabled", { by });
 }
 
-/** With `keepOld`, the token in use goes on working until it is revoked, so that a fleet can move over. */
 export function rotateAgentToken(tx: Writer, name: string, keepOld: boolean, by: string): string {
+  return withNewToken((hash) => replaceAgentToken(tx, { name, keepOld }, hash, by));
+}
+
+/** With `keepOld`, the token in use goes on working until it is revoked, so that a fleet can move over. */
+export function replaceAgentToken(tx: Writer, { name, keepOld }: Rotation, hash: string, by: string): void {
   const agent = registeredAt(tx, name);
-  const { token, hash } = newToken("agent");
   const tokenHashes = [...(keepOld ? agent.tokenHashes.slice(-1) : []), hash];
   saveAgent(tx, { ...agent, tokenHashes }, "agent.token_rotated", { keepOld, by });
-  return token;
 }
 
 export function revokeAgentTokens(tx: Writer, name: string, keepNewest: boolean, by: string): Agent {

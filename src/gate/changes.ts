@@ -3,7 +3,14 @@ import { ADMIN, lastRolesOf, personKey, personNamed } from "../identity/people.t
 import type { Policy } from "../policy/types.ts";
 import type { Change, ChangeResult } from "../protocol/identity.ts";
 import type { Records } from "../store/records.ts";
-import { addAgent, changeAgent, revokeAgentTokens, rotateAgentToken, setAgentDisabled } from "./agents.ts";
+import {
+  changeAgent,
+  registerAgent,
+  replaceAgentToken,
+  revokeAgentTokens,
+  setAgentDisabled,
+  withNewToken,
+} from "./agents.ts";
 import * as people from "./people.ts";
 
 /** What anyone may do to their own account. */
@@ -44,21 +51,27 @@ export function onlyNarrows(records: Records, policy: Policy, change: Change): b
   }
 }
 
-/** `held` is the credential that a change to one's own account spares, and `codeHash` what a new link will ask for. */
-export function applyChange(
-  tx: people.Writer,
-  change: Change,
-  by: string,
-  site: string,
-  { held, codeHash }: { held?: string; codeHash?: string } = {},
-): ChangeResult {
+export interface Setting {
+  by: string;
+  site: string;
+  /** The credential that a change to one's own account spares. */
+  held?: string;
+  /** For a change that waited: the hash of the code or token that only the admin who asked was shown. */
+  secretHash?: string;
+}
+
+export function applyChange(tx: people.Writer, change: Change, { by, site, held, secretHash }: Setting): ChangeResult {
   switch (change.kind) {
     case "person.add":
-      return { link: `${site}/enrol#${people.addPerson(tx, change.email, change.roles, by, codeHash)}` };
+      return { link: `${site}/enrol#${people.addPerson(tx, change.email, change.roles, by, secretHash)}` };
     case "agent.add":
-      return { token: addAgent(tx, change, by) };
-    case "agent.rotate":
-      return { token: rotateAgentToken(tx, change.name, change.keepOld, by) };
+    case "agent.rotate": {
+      const keep = (hash: string) =>
+        change.kind === "agent.add" ? registerAgent(tx, change, hash, by) : replaceAgentToken(tx, change, hash, by);
+      if (secretHash === undefined) return { token: withNewToken(keep) };
+      keep(secretHash);
+      return {};
+    }
     default:
       applyQuietly(tx, change, by, held);
       return {};

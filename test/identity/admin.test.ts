@@ -52,7 +52,7 @@ onBothStores((store) => {
     const before = await directory();
     for (const change of WIDENING) {
       const asked = await ask(ann, change);
-      expect([change.kind, asked.status, asked.body.link ?? asked.body.token]).toEqual([change.kind, 202, undefined]);
+      expect([change.kind, asked.status, asked.body.link]).toEqual([change.kind, 202, undefined]);
       expect((await answer(ann, asked)).status).toBe(403);
     }
     expect(await directory()).toEqual(before);
@@ -81,6 +81,17 @@ onBothStores((store) => {
     expect((await bob.get("/v1/directory")).text).not.toMatch(/code/i);
     expect([await enrol(), await enrol(""), await enrol(bobs.body.code)]).toEqual([403, 403, 403]);
     expect(await enrol(` ${asked.body.code.toUpperCase().replaceAll("-", " ")}\n`)).toBe(200);
+  });
+
+  test("only the admin who asked holds an agent's new token, and it works once the other has confirmed", async () => {
+    const { gate, ann, bob } = await twoAdmins();
+    for (const change of WIDENING.filter(({ kind }) => kind === "agent.add" || kind === "agent.rotate")) {
+      const asked = await ask(ann, change);
+      const agent = clientOf(gate, { authorization: `Bearer ${asked.body.token}` });
+      expect((await agent.get("/v1/actions")).status).toBe(401);
+      expect((await answer(bob, asked)).body).toEqual({});
+      expect((await agent.get("/v1/actions")).status).toBe(200);
+    }
   });
 
   test("a waiting change falls with its asker, with a change to its subject, and after a day", async () => {
