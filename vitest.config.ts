@@ -1,11 +1,17 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
     globalSetup: "test/support/global-setup.ts",
+    setupFiles: "test/support/each-file.ts",
     include: ["test/**/*.test.ts"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
-    maxWorkers: 2,
+    // One more than the cores, as tests also wait for timers and disks.
+    maxWorkers: Math.min(availableParallelism() + 1, 8),
+    isolate: false,
+    // Node loads these itself, once in each worker.
+    server: { deps: { external: [/\/dist\//, /\/test\/support\/\w+\.js$/] } },
   },
 });

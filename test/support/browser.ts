@@ -1,34 +1,12 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import axe from "axe-core";
-import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { chromiumPath, INSTALL_CHROMIUM, launchChromium } from "./chromium.js";
 
-const INSTALL = "install it with `apt-get install chromium`, or set CHROMIUM_PATH";
-const NAMES = ["chromium", "chromium-browser", "google-chrome"];
-const FLAGS = [
-  "--disable-gpu",
-  "--disable-quic",
-  "--no-first-run",
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-];
 const WCAG_22_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
 
 export const DESKTOP = { viewport: { width: 1280, height: 800 } };
 export const PHONE = { viewport: { width: 375, height: 720 }, hasTouch: true, isMobile: true };
-
-const executablePath = (
-  process.env.CHROMIUM_PATH
-    ? [process.env.CHROMIUM_PATH]
-    : (process.env.PATH ?? "").split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)))
-).find((path) => existsSync(path));
-
-export function launchChromium(): Promise<Browser> {
-  if (!executablePath) throw new Error(`Chromium was not found: ${INSTALL}.`);
-  return chromium.launch({ executablePath, args: FLAGS });
-}
 
 /** Opens a page with cookies of its own. It is closed when the test ends. */
 export type NewPage = (options?: BrowserContextOptions) => Promise<Page>;
@@ -38,9 +16,9 @@ export type NewPage = (options?: BrowserContextOptions) => Promise<Page>;
  * any CSP violation or uncaught error in a page.
  */
 export function describeInBrowser(name: string, body: (newPage: NewPage) => void): void {
-  if (!executablePath && process.env.CI !== "true") {
-    console.warn(`Skipped "${name}", which needs Chromium: ${INSTALL}.`);
-    test.skip(`${name} (needs Chromium: ${INSTALL})`);
+  if (!chromiumPath && process.env.CI !== "true") {
+    console.warn(`Skipped "${name}", which needs Chromium: ${INSTALL_CHROMIUM}.`);
+    test.skip(`${name} (needs Chromium: ${INSTALL_CHROMIUM})`);
     return;
   }
   describe(name, () => {

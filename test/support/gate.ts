@@ -17,6 +17,8 @@ import { startServer } from "../../dist/server/server.js";
 import { createDatabase, POSTGRES_MISSING } from "./postgres.js";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+/** What every command inherits. From Node 22, the cache makes each start quicker. */
+const BASE_ENV = { PATH: process.env.PATH, NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE };
 const YEAR_MS = 365 * 24 * 3600_000;
 
 /** Skips the enclosing tests where PostgreSQL is missing, and under CI fails them. */
@@ -46,7 +48,7 @@ export function scratchDir() {
 /** Runs the built command. It does not throw on failure. */
 export function runCli(args, { env = {}, cwd = tmpdir(), input = "" } = {}) {
   return new Promise((resolve) => {
-    const options = { cwd, env: { PATH: process.env.PATH, ...env }, maxBuffer: 2 ** 28 };
+    const options = { cwd, env: { ...BASE_ENV, ...env }, maxBuffer: 2 ** 28 };
     const child = execFile(process.execPath, [CLI, ...args], options, (error, stdout, stderr) =>
       resolve({ code: error ? (error.code ?? 1) : 0, stdout, stderr, json: () => JSON.parse(stdout) }),
     );
@@ -85,7 +87,7 @@ export async function startGate(config, options = {}) {
     const node = { url: "", stderr: "", process: undefined, server: undefined, stop: undefined };
     if (spawned) {
       const child = spawn(process.execPath, [...nodeArgs, main, "serve", "--port", String(port)], {
-        env: { PATH: process.env.PATH, ...cliEnv, ...nodeEnv },
+        env: { ...BASE_ENV, ...cliEnv, ...nodeEnv },
       });
       const exited = once(child, "close");
       child.stderr.on("data", (chunk) => (node.stderr += chunk));
