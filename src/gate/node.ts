@@ -16,6 +16,7 @@ import { runNotices } from "./notices/loops.ts";
 import { accountsIn } from "./oauth/accounts.ts";
 import { openGateStore } from "./open-store.ts";
 import { type ConfigFile, type Env, policyReader } from "./policy.ts";
+import { pruneRepeats } from "./prune-repeats.ts";
 import { recoverClaims } from "./recover.ts";
 import { settlePolicy } from "./starting-policy.ts";
 import { sweep } from "./sweep.ts";
@@ -26,6 +27,7 @@ import { PULSE_MS, pulse, watchOutage } from "./windows.ts";
 const TICK_MS = 250;
 const RECOVERY_MS = 2000;
 const RETIRE_MS = 1000;
+const PRUNE_MS = 600_000;
 const LIST_RETRY_MS = 30_000;
 /** How long a shutdown waits for calls that are under way. Common supervisors kill after 30 s. */
 const DRAIN_MS = 25_000;
@@ -82,6 +84,7 @@ export async function runGate(gate: Gate): Promise<void> {
   tasks.loop("Sweeping", TICK_MS, () => watchOutage(gate, sweep(gate)));
   tasks.loop("Lapsing envelopes", TICK_MS, () => sweepEnvelopes(gate));
   tasks.loop("Retiring spending", RETIRE_MS, () => retireSpending(gate));
+  tasks.loop("Pruning repeats", PRUNE_MS, () => pruneRepeats(gate));
 
   let signed = "";
   tasks.loop("Following the log", TICK_MS, async () => {
