@@ -7,7 +7,7 @@ import { checkEmail, type Writer } from "./people.ts";
 type Settings = Pick<Agent, "owner" | "actsForOthers">;
 type Rotation = { name: string; keepOld: boolean };
 
-export function agentAt({ records }: Pick<Writer, "records">, name: string): Agent {
+function agentAt({ records }: Pick<Writer, "records">, name: string): Agent {
   const agent = records.get(AGENTS, name);
   if (!agent) throw new Problem("not_found", `There is no agent named ${name}.`);
   return agent;

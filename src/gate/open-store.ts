@@ -3,7 +3,7 @@ import type { Doubt, Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { eachAction } from "./each-action.ts";
 import { freeze } from "./freeze.ts";
-import { endAccess, liveGrants } from "./oauth/end-access.ts";
+import { endAccess, liveGrants } from "./oauth/keep.ts";
 import { record } from "./record.ts";
 
 const EXPLANATIONS: Record<Doubt, string> = {

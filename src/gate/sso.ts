@@ -124,5 +124,6 @@ function newcomer(records: Records, email: string | undefined, roles: string[]):
   const named = personNamed(records, email);
   if (named) return named.sso ? "taken" : named;
   const ownsAgent = [...records.all(AGENTS).values()].some(({ owner }) => owner === email);
-  return roles.length > 0 || ownsAgent ? newPerson(email) : "unknown";
+  if (ownsAgent) return newPerson(email);
+  return roles.length > 0 ? { ...newPerson(email), viaGroups: true } : "unknown";
 }

@@ -36,6 +36,7 @@ export interface AccessGrant {
 
 export interface AccessToken {
   hash: string;
+  accessGrant: string;
   scopes: string[];
   expiresAt: number;
 }
@@ -46,15 +47,27 @@ export interface Access {
   scopes: string[];
 }
 
-export const CONNECTIONS: Kind<Connection> = { name: "connection" };
-export const ACCESS_GRANTS: Kind<AccessGrant> = { name: "access grant" };
-/** By access grant: its latest few. They are apart from it, so that a refresh writes little. */
+/** These three are by person. Records are never deleted, so what has ended leaves its person's list instead. */
+export const CONNECTIONS: Kind<Connection[]> = { name: "connections" };
+export const ACCESS_GRANTS: Kind<AccessGrant[]> = { name: "access grants" };
+/** Apart from their access grants, so that a refresh writes little. */
 export const ACCESS_TOKENS: Kind<AccessToken[]> = { name: "access tokens" };
 
-export const accessTokensByHash = derived(
-  ACCESS_TOKENS,
-  (all) => new Map([...all].flatMap(([id, tokens]) => tokens.map((token) => [token.hash, { id, token }]))),
-);
+function indexOf<One>(kind: Kind<One[]>, keyOf: (one: One) => string) {
+  return derived(kind, (lists) => new Map([...lists.values()].flat().map((one) => [keyOf(one), one])));
+}
+
+const connectionsById = indexOf(CONNECTIONS, ({ id }) => id);
+export const accessGrantsById = indexOf(ACCESS_GRANTS, ({ id }) => id);
+export const accessTokensByHash = indexOf(ACCESS_TOKENS, ({ hash }) => hash);
+
+export function accessGrantAt(records: Records, id: string | undefined): AccessGrant | undefined {
+  return id === undefined ? undefined : accessGrantsById(records).get(id);
+}
+
+export function connectionAt(records: Records, id: string | undefined): Connection | undefined {
+  return id === undefined ? undefined : connectionsById(records).get(id);
+}
 
 export function isLive(grant: AccessGrant | undefined, now: number): grant is AccessGrant {
   return grant !== undefined && grant.revoked === undefined && now < grant.expiresAt;
@@ -71,15 +84,15 @@ export function reachesAction({ grant, scopes }: Access, action: { tool: string;
 }
 
 export function liveConnections(records: Records): Connection[] {
-  return [...records.all(CONNECTIONS).values()].filter(({ revoked }) => !revoked);
+  return [...connectionsById(records).values()].filter(({ revoked }) => !revoked);
 }
 
 export function connectionOf(records: Records, person: string, connector: string): Connection | undefined {
-  return liveConnections(records).find((one) => one.person === person && one.connector === connector);
+  return records.get(CONNECTIONS, person)?.find((one) => !one.revoked && one.connector === connector);
 }
 
 /** The connection that an access grant was given for. It never moves to a later one. */
 export function pinnedConnection(records: Records, grantId: string | undefined, connector: string): string | undefined {
-  const connections = grantId === undefined ? undefined : records.get(ACCESS_GRANTS, grantId)?.connections;
+  const connections = accessGrantAt(records, grantId)?.connections;
   return connections && Object.hasOwn(connections, connector) ? connections[connector] : undefined;
 }

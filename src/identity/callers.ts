@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { Problem } from "../protocol/problem.ts";
 import { randomText } from "../protocol/random.ts";
 import { derived, type Records } from "../store/records.ts";
-import { ACCESS_GRANTS, type Access, accessTokensByHash, isLive } from "./access-grants.ts";
+import { type Access, accessGrantAt, accessTokensByHash, isLive } from "./access-grants.ts";
 import { AGENTS, type Agent } from "./agents.ts";
 import { isDisabled, PEOPLE, type Person, type PersonCredential } from "./people.ts";
 
@@ -46,11 +46,11 @@ export function findCaller(records: Records, credential: Credential, now: number
 
 function findApplication(records: Records, credential: Credential, now: number): AgentCaller | undefined {
   const found = accessTokensByHash(records).get(credential);
-  const grant = found && records.get(ACCESS_GRANTS, found.id);
-  if (!found || now >= found.token.expiresAt || !isLive(grant, now)) return undefined;
+  const grant = accessGrantAt(records, found?.accessGrant);
+  if (!found || now >= found.expiresAt || !isLive(grant, now)) return undefined;
   const agent = records.get(AGENTS, grant.agent);
   if (!agent || agent.disabled || isDisabled(records, grant.person)) return undefined;
-  return { kind: "agent", agent, access: { grant, scopes: found.token.scopes } };
+  return { kind: "agent", agent, access: { grant, scopes: found.scopes } };
 }
 
 function findHolder(records: Records, credential: Credential, now: number) {

@@ -15,6 +15,8 @@ export interface Person {
   credentials: PersonCredential[];
   passkeys?: Passkey[];
   sso?: SsoLink;
+  /** Only the provider's groups let them in: nobody here added them, or named them as an agent's owner. */
+  viaGroups?: true;
   enrolledAt?: number;
   disabled?: boolean;
   handover?: { deputy: string; from: number; until: number };

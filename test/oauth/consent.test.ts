@@ -2,7 +2,9 @@ import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { expect, onTestFinished, test } from "vitest";
 import { setAgentDisabled } from "../../dist/gate/agents.js";
 import { issued } from "../../dist/gate/oauth/issued.js";
+import { credentialOf } from "../../dist/identity/callers.js";
 import { siteOf } from "../identity/devices.ts";
+import { ssoConfig, startProvider } from "../identity/provider.ts";
 import { serveHttp } from "../mcp/conformance/fixture.mjs";
 import { connect } from "../mcp/support.ts";
 import { clientOf, onBothStores, startGate } from "../support/gate.ts";
@@ -284,22 +286,69 @@ test("a confidential client needs its secret, or an assertion that it has not us
   expect((await redeem(code, gate, { client_secret: "secret" })).status).toBe(200);
 
   const { publicKey, privateKey } = await generateKeyPair("ES256");
-  const { client_id } = (
-    await register(gate, {
-      token_endpoint_auth_method: "private_key_jwt",
-      grant_types: ["authorization_code", "refresh_token"],
-      jwks: { keys: [await exportJWK(publicKey)] },
-    })
-  ).body;
-  const assertion = new SignJWT({ iss: client_id, sub: client_id, aud: siteOf(gate), jti: "once" });
-  const proof = {
+  const metadata = {
+    token_endpoint_auth_method: "private_key_jwt",
+    grant_types: ["authorization_code", "refresh_token"],
+    jwks: { keys: [await exportJWK(publicKey)] },
+  };
+  const [own, flooder, stranger] = await Promise.all(
+    [1, 2, 3].map(async () => (await register(gate, metadata)).body.client_id),
+  );
+  const proof = async (client_id, jti, lifetime = "5m") => ({
     client_id,
     client_assertion_type: "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
-    client_assertion: await assertion.setProtectedHeader({ alg: "ES256" }).setExpirationTime("5m").sign(privateKey),
-  };
-  const redeemed = await redeem(await codeFor(ann, { client_id }), gate, proof);
+    client_assertion: await new SignJWT({ iss: client_id, sub: client_id, aud: siteOf(gate), jti })
+      .setProtectedHeader({ alg: "ES256" })
+      .setExpirationTime(lifetime)
+      .sign(privateKey),
+  });
+  const flooders = await codeFor(ann, { client_id: flooder });
+  const node = gate.node.server.gate;
+  const assertions = issued(node, `assertion ${credentialOf(flooder)}`);
+  await node.store.write(async (tx) => {
+    for (let n = 0; n < 10_000; n += 1) assertions.put(tx, `filler ${n}`, {}, HOUR_MS);
+  });
+  expect((await redeem(flooders, gate, await proof(flooder, "one more"))).body.error).toBe("temporarily_unavailable");
+  expect((await redeem(flooders, gate, await proof(stranger, "any"))).body.error).toBe("invalid_grant");
+  expect(await node.store.write((tx) => issued(node, `assertion ${credentialOf(stranger)}`).countExpiring(tx))).toBe(0);
+
+  const redeemed = await redeem(await codeFor(ann, { client_id: own }), gate, await proof(own, "once"));
   expect(redeemed.status).toBe(200);
-  expect((await refresh(redeemed.body, gate, proof)).body.error).toBe("invalid_client");
+  expect((await refresh(redeemed.body, gate, await proof(own, "once"))).body.error).toBe("invalid_client");
+  expect((await refresh(redeemed.body, gate, await proof(own, "long", "25h"))).body.error_description).toContain(
+    "a day",
+  );
+});
+
+test("a person's access grants are bounded, and one that is forgotten releases nothing", async () => {
+  const { gate, tool, ann, checker, authorize, codeFor, access } = await startOAuthGate("sqlite");
+  const held = await call(await authorize(ann, {}, { durationMs: HOUR_MS }), "billing.refund");
+  gate.advance(HOUR_MS);
+  const oldest = await authorize(ann);
+  for (let n = 0; n < 61; n += 1) await codeFor(ann, {}, { replace: false });
+  const { grants } = await access(ann);
+  expect([grants.filter(({ ended }) => !ended).length, grants.length]).toEqual([50, 60]);
+  expect((await oldest.get("/v1/tools")).status).toBe(401);
+  expect((await checker.get(`/v1/actions/${held.id}/packet`)).body.tool.acting.application).toBe(held.agent);
+  expect([(await checker.approve(held)).body.state, tool.effects]).toEqual(["denied", []]);
+});
+
+test("by default an auditor cannot consent, and an application stops with the group that let its person in", async () => {
+  const idp = await startProvider();
+  const { gate, signedIn, ask, authorize } = await startOAuthGate("sqlite", (config) => {
+    Object.assign(config.signIn, ssoConfig(idp));
+    return config;
+  });
+  idp.serve(gate);
+  expect((await ask(await signedIn("auditor@example.com", "auditor"))).status).toBe(403);
+
+  const signIn = (groups) => idp.signIn(gate, { sub: "1", email: "sam@example.com", groups });
+  await signIn(["payments"]);
+  const sam = await signedIn("sam@example.com");
+  const app = await authorize(sam);
+  expect((await call(app, "billing.balance")).state).toBe("executed");
+  await signIn([]);
+  expect([(await call(app, "billing.balance")).state, (await ask(sam)).status]).toEqual(["denied", 403]);
 });
 
 test("an application gets no prompts or resources from an MCP server that its access grant leaves out", async () => {

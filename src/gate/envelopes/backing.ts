@@ -1,4 +1,4 @@
-import { ACCESS_GRANTS, isLive } from "../../identity/access-grants.ts";
+import { accessGrantAt, isLive } from "../../identity/access-grants.ts";
 import { AGENTS } from "../../identity/agents.ts";
 import type { Progress } from "../../lifecycle/action.ts";
 import type { Authority } from "../../lifecycle/eligibility.ts";
@@ -37,7 +37,7 @@ export function whyUnbacked(moment: Moment, live: Live, authority: Authority): s
   const { approval, envelope } = live;
   const barred = live.lapsed ?? lostStanding(records, envelope.acrossRuns ? { ...approval, run: undefined } : approval);
   if (barred) return barred;
-  if (approval.accessGrant !== undefined && !isLive(records.get(ACCESS_GRANTS, approval.accessGrant), now)) {
+  if (approval.accessGrant !== undefined && !isLive(accessGrantAt(records, approval.accessGrant), now)) {
     return "The application's access has ended.";
   }
   if (!approval.makers.includes(records.get(AGENTS, approval.agent)?.owner ?? "")) return "The agent has a new owner.";

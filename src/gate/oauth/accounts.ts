@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { NoToken } from "../../connectors/oauth/bearer.ts";
 import { describeFailure, errorCodeOf, isUsable, loadFlows } from "../../connectors/oauth/tokens.ts";
 import type { Accounts } from "../../connectors/pool.ts";
-import { CONNECTIONS, type Connection, liveConnections } from "../../identity/access-grants.ts";
+import { type Connection, connectionAt, liveConnections } from "../../identity/access-grants.ts";
 import { ADMIN, PEOPLE, rolesOf } from "../../identity/people.ts";
 import type { Authorized } from "../../policy/oauth.ts";
 import { Outage } from "../../store/database.ts";
@@ -42,7 +42,7 @@ async function accessToken(store: Store, id: string, config: Authorized, refused
   const rows = heldTokens(store.keys);
   const isDue = (held: Held, now: number) => !isUsable(held.tokens, refused, now) && now >= (held.leaseUntil ?? 0);
   for (;;) {
-    const connection = store.records.get(CONNECTIONS, id);
+    const connection = connectionAt(store.records, id);
     const held = await rows.get(store, id, store.now());
     if (!held || !connection || connection.revoked || connection.target !== targetOf(config)) throw new NoToken(GONE);
     if (isUsable(held.tokens, refused, store.now())) return held.tokens.access;
@@ -72,13 +72,13 @@ async function renew(store: Store, id: string, config: Authorized, leased: Requi
       }));
 
   const settle = async (tx: Transaction) => {
-    const connection = tx.records.get(CONNECTIONS, id);
+    const connection = connectionAt(tx.records, id);
     if (!connection || connection.revoked) throw new NoToken(GONE);
     const stillOurs = (await rows.get(tx, id, tx.now))?.leaseUntil === leaseUntil;
     if (fresh) rows.put(tx, id, { authority, tokens: fresh });
     else if (stillOurs && !ended) rows.put(tx, id, { authority, tokens: old });
     else if (stillOurs) {
-      await revokeConnection(tx, store.keys, connection, "gate", `${connection.connector} has ended the connection.`);
+      await revokeConnection(tx, connection, "gate", `${connection.connector} has ended the connection.`);
     }
   };
   for (;;) {

@@ -1,7 +1,7 @@
 import type { Authority } from "../../connectors/oauth/discovery.ts";
 import type { Checks } from "../../connectors/oauth/flows.ts";
 import { describeFailure, errorCodeOf, loadFlows } from "../../connectors/oauth/tokens.ts";
-import { CONNECTIONS, type Connection, connectionOf } from "../../identity/access-grants.ts";
+import { type Connection, connectionOf } from "../../identity/access-grants.ts";
 import { asSignedIn, type Credential, findCaller, identify } from "../../identity/callers.ts";
 import { type Authorized, asPersonal } from "../../policy/oauth.ts";
 import { localPath } from "../../protocol/local-path.ts";
@@ -14,6 +14,7 @@ import { siteOf } from "../assertions.ts";
 import { type Gate, present } from "../gate.ts";
 import { FLOW_MS } from "../sso.ts";
 import { targetOf } from "./enforce.ts";
+import { putConnection } from "./keep.ts";
 import { pinFirstTools } from "./pins.ts";
 import { revokeConnection } from "./revoke.ts";
 import { heldTokens } from "./rows.ts";
@@ -100,10 +101,10 @@ export async function finishConnecting(gate: Gate, id: string, connector: string
   const made = await store.write(async (tx) => {
     const person = asSignedIn(identify(tx, credential)).person.email;
     const old = connectionOf(tx.records, person, connector);
-    if (old) await revokeConnection(tx, store.keys, old, person, `The account at ${connector} was connected anew.`);
+    if (old) await revokeConnection(tx, old, person, `The account at ${connector} was connected anew.`);
     const id = newId("con", tx.now);
     const connection: Connection = { id, person, connector, target, account, scopes, createdAt: tx.now };
-    tx.put(CONNECTIONS, id, connection);
+    putConnection(tx, connection);
     heldTokens(store.keys).put(tx, id, { authority, tokens });
     tx.log({ type: "connection.made", connection: id, person, connector, account, scopes });
     return connection;

@@ -1,4 +1,4 @@
-import { ACCESS_GRANTS, type AccessGrant } from "../../identity/access-grants.ts";
+import { ACCESS_GRANTS, type AccessGrant, isLive } from "../../identity/access-grants.ts";
 import { AGENTS } from "../../identity/agents.ts";
 import { asSignedIn, type Credential, identify } from "../../identity/callers.ts";
 import type { Tool } from "../../policy/types.ts";
@@ -10,8 +10,11 @@ import { type Gate, lastKnown, type Moment, present } from "../gate.ts";
 import { openTools } from "../list-tools.ts";
 import { mayConsent, scopeOf } from "./enforce.ts";
 import { issued } from "./issued.ts";
+import { putAccessGrant } from "./keep.ts";
 import { agentFor, type ConsentRequest, offerFor } from "./offer.ts";
 import { isAccepted, revokeGrant } from "./revoke.ts";
+
+const MAX_LIVE_PER_PERSON = 50;
 
 export interface Acceptance {
   digest: string;
@@ -87,7 +90,8 @@ export async function acceptConsent(
     if (!tx.records.get(AGENTS, agent)) {
       tx.put(AGENTS, agent, { name: agent, owner: person, actsForOthers: false, tokenHashes: [], application: true });
     }
-    tx.put(ACCESS_GRANTS, id, grant);
+    await makeRoom(tx, person);
+    putAccessGrant(tx, grant);
     // A registration lapses unless somebody consents to it.
     const clients = issued(gate, "Client");
     const client = await clients.get(tx, application.clientId, tx.now);
@@ -97,6 +101,18 @@ export async function acceptConsent(
     tx.log({ type: "access_grant.given", accessGrant: id, person, agent, application, ...terms, digest });
   });
   return code;
+}
+
+async function makeRoom(tx: Transaction, person: string): Promise<void> {
+  const live = tx.records.get(ACCESS_GRANTS, person)?.filter((grant) => isLive(grant, tx.now)) ?? [];
+  const [oldest] = live;
+  if (!oldest || live.length < MAX_LIVE_PER_PERSON) return;
+  await revokeGrant(
+    tx,
+    oldest.id,
+    "gate",
+    `It was the oldest of ${MAX_LIVE_PER_PERSON}, and gave way to a new consent.`,
+  );
 }
 
 function grantFrom(gate: Gate, view: ConsentView, acceptance: Acceptance, open: Tool[]): AccessGrant {

@@ -1,24 +1,27 @@
 import {
-  ACCESS_GRANTS,
   type Access,
   type AccessGrant,
-  CONNECTIONS,
+  accessGrantAt,
+  connectionAt,
   pinnedConnection,
   reachesAction,
 } from "../../identity/access-grants.ts";
 import { AGENTS } from "../../identity/agents.ts";
 import type { Caller } from "../../identity/callers.ts";
-import { PEOPLE, rolesOf } from "../../identity/people.ts";
+import { AUDITOR, lastRolesOf, PEOPLE, rolesOf } from "../../identity/people.ts";
 import type { Progress } from "../../lifecycle/action.ts";
 import type { Acting } from "../../policy/acting.ts";
 import { type Authorized, asPersonal } from "../../policy/oauth.ts";
 import type { Policy, Tool } from "../../policy/types.ts";
 import { digestOf } from "../../protocol/digest.ts";
+import type { Application } from "../../protocol/oauth.ts";
 import { Problem } from "../../protocol/problem.ts";
 import type { Records } from "../../store/records.ts";
 import type { Moment } from "../gate.ts";
 import type { Origin } from "../standing.ts";
 
+const LOST_ROLE =
+  "The requester may no longer use applications. If their roles are stale, signing in again mends that.";
 const ASK_AGAIN = "The person must authorize the application again.";
 
 /** A connection's tokens go nowhere else, whatever a later policy or another node's variables say. */
@@ -26,10 +29,13 @@ export function targetOf({ url, credential: { issuer, tokenUrl, clientId, resour
   return digestOf({ url, issuer, tokenUrl, clientId, resource });
 }
 
+/** By default, not an auditor, who only reads, nor someone whom only groups let in, once those no longer count. */
 export function mayConsent({ records, now }: Moment, { config }: Policy, email: string): boolean {
   const person = records.get(PEOPLE, email);
   if (!person || !config.oauth) return false;
-  return config.oauth.roles?.some((role) => rolesOf(person, now).includes(role)) ?? true;
+  const { roles } = config.oauth;
+  if (!roles && lastRolesOf(person).length === 0) return !person.viaGroups;
+  return rolesOf(person, now).some((role) => roles?.includes(role) ?? role !== AUDITOR);
 }
 
 export function whyEnded({ revoked, expiresAt }: AccessGrant, now: number): string | undefined {
@@ -40,9 +46,9 @@ export function whyEnded({ revoked, expiresAt }: AccessGrant, now: number): stri
 export function lacksAccess(moment: Moment, policy: Policy, origin: Origin, tool: Tool): string | undefined {
   const { records, now } = moment;
   const personal = asPersonal(policy.config.connectors[tool.connector]);
-  const grant = origin.accessGrant === undefined ? undefined : records.get(ACCESS_GRANTS, origin.accessGrant);
+  const grant = accessGrantAt(records, origin.accessGrant);
   if (!grant) {
-    if (records.get(AGENTS, origin.agent)?.application) return "The call names no access grant.";
+    if (records.get(AGENTS, origin.agent)?.application) return "The application's access has ended.";
     return (
       personal &&
       `${tool.connector} uses each person's own account, which only an application with their consent may use.`
@@ -50,14 +56,14 @@ export function lacksAccess(moment: Moment, policy: Policy, origin: Origin, tool
   }
   const ended = whyEnded(grant, now);
   if (ended) return ended;
-  if (!mayConsent(moment, policy, grant.person)) return "The requester may no longer use applications.";
+  if (!mayConsent(moment, policy, grant.person)) return LOST_ROLE;
   // An envelope runs nothing itself. Each call that it covers comes through here.
   if (tool.envelope) return undefined;
   const granted = grant.tools[tool.id];
   if (!granted) return `The access grant does not cover ${tool.id}. ${ASK_AGAIN}`;
   if (granted.contract !== tool.contract) return `${tool.id} has changed since consent was given. ${ASK_AGAIN}`;
   if (!personal) return undefined;
-  const connection = records.get(CONNECTIONS, pinnedConnection(records, grant.id, tool.connector) ?? "");
+  const connection = connectionAt(records, pinnedConnection(records, grant.id, tool.connector));
   const stands = connection && !connection.revoked && connection.target === targetOf(personal);
   return stands ? undefined : `The account is no longer connected. ${ASK_AGAIN}`;
 }
@@ -103,12 +109,15 @@ export function isWithinReach(moment: Moment, policy: Policy, caller: Caller, to
 
 /** For the packet: which application asks, and whose account the call would use. */
 export function actingFor(records: Records, action: Progress, tool: Tool): Acting | undefined {
-  const grant = records.get(ACCESS_GRANTS, action.accessGrant ?? "");
-  if (!grant) return tool.acting;
-  const { name, source } = grant.application;
-  const application = source === "configured" ? name : `Unverified, and calls itself ${name}`;
-  const connection = records.get(CONNECTIONS, action.connection ?? "");
-  if (!connection) return { credentials: [], ...tool.acting, application };
-  const { account = "An unnamed account", person, id } = connection;
-  return { application, account: `${account}, connected by ${person}`, credentials: [id] };
+  const grant = accessGrantAt(records, action.accessGrant);
+  if (action.accessGrant === undefined) return tool.acting;
+  // Only the log remembers an access grant or a connection that ended long ago.
+  const application = grant ? describe(grant.application) : action.agent;
+  if (action.connection === undefined) return { credentials: [], ...tool.acting, application };
+  const account = connectionAt(records, action.connection)?.account ?? "An account";
+  return { application, account: `${account}, connected by ${action.requester}`, credentials: [action.connection] };
+}
+
+function describe({ name, source }: Application): string {
+  return source === "configured" ? name : `Unverified, and calls itself ${name}`;
 }

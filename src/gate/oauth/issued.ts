@@ -1,21 +1,22 @@
 import type { AdapterPayload } from "oidc-provider";
-import { ACCESS_GRANTS, ACCESS_TOKENS, isLive } from "../../identity/access-grants.ts";
+import { accessGrantAt, isLive } from "../../identity/access-grants.ts";
 import { credentialOf } from "../../identity/callers.ts";
 import { OAuthRows } from "../../store/oauth.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { Gate } from "../gate.ts";
+import { liveGrants, putAccessToken } from "./keep.ts";
 import { revokeGrant } from "./revoke.ts";
 
 const DAY_MS = 24 * 3600_000;
-/** What anyone can make the gate store: a request, a registration, a client assertion's id. */
-const STRANGERS = new Set(["Interaction", "Client", "ReplayDetection"]);
+/** What anyone can make the gate store: a request, or a registration. */
+const STRANGERS = new Set(["Interaction", "Client"]);
 const MAX_STRANGERS_ROWS = 10_000;
 const MAX_STRANGERS_CHARS = 8192;
+const MAX_ASSERTIONS_PER_CLIENT = 10_000;
 /** A replay is recognised for this long. After that it is only refused. */
 const SPENT_MS = 7 * DAY_MS;
-const TOKENS_PER_GRANT = 4;
 
-export type Refusal = "too_large" | "full" | "replayed" | "revoked";
+export type Refusal = "too_large" | "full" | "replayed" | "revoked" | "assertion_used" | "assertion_too_long";
 
 /** What the provider keeps, by the name of its model. */
 export const issued = ({ store }: Gate, model: string) => new OAuthRows<AdapterPayload>(store.keys, model);
@@ -26,21 +27,37 @@ export function keepIssued(gate: Gate, model: string, id: string, payload: Adapt
   return gate.store.write(async (tx): Promise<Refusal | undefined> => {
     if (STRANGERS.has(model)) {
       if (JSON.stringify(payload).length > MAX_STRANGERS_CHARS) return "too_large";
-      if (await rows.get(tx, id, tx.now)) return "replayed";
-      const isFull = (await rows.countExpiring(tx)) >= MAX_STRANGERS_ROWS;
-      // The oldest gives way, so that one burst cannot lock everyone out. An assertion's id must not be forgotten.
-      if (isFull && model === "ReplayDetection") return "full";
-      if (isFull) rows.deleteNextToExpire(tx);
+      // The oldest gives way, so that one burst cannot lock everyone out.
+      if ((await rows.countExpiring(tx)) >= MAX_STRANGERS_ROWS) rows.deleteNextToExpire(tx);
     }
     if (model === "AccessToken") {
-      const grant = tx.records.get(ACCESS_GRANTS, payload.grantId ?? "");
+      const grant = accessGrantAt(tx.records, payload.grantId);
       if (!isLive(grant, tx.now)) return "revoked";
-      const token = { hash: credentialOf(id), scopes: payload.scope?.split(" ") ?? [], expiresAt: tx.now + lifetimeMs };
-      const others = tx.records.get(ACCESS_TOKENS, grant.id)?.filter(({ expiresAt }) => tx.now < expiresAt) ?? [];
-      tx.put(ACCESS_TOKENS, grant.id, [token, ...others].slice(0, TOKENS_PER_GRANT));
+      const scopes = payload.scope?.split(" ") ?? [];
+      putAccessToken(tx, grant, {
+        hash: credentialOf(id),
+        accessGrant: grant.id,
+        scopes,
+        expiresAt: tx.now + lifetimeMs,
+      });
     }
-    rows.put(tx, id, payload, STRANGERS.has(model) ? Math.min(lifetimeMs, DAY_MS) : lifetimeMs);
+    rows.put(tx, id, payload, lifetimeMs);
     return undefined;
+  });
+}
+
+/**
+ * Remembers a client assertion until it expires. Its id must not be forgotten early, so each client has room of its own,
+ * and a client to which nobody has consented, and which so has nothing to ask for, has none.
+ */
+export function spendAssertion(gate: Gate, clientId: string, id: string, lifetimeMs = DAY_MS) {
+  const rows = issued(gate, `assertion ${credentialOf(clientId)}`);
+  return gate.store.write(async (tx): Promise<Refusal | undefined> => {
+    if (lifetimeMs > DAY_MS) return "assertion_too_long";
+    if (await rows.get(tx, id, tx.now)) return "assertion_used";
+    if (!liveGrants(tx).some(({ application }) => application.clientId === clientId)) return "revoked";
+    if ((await rows.countExpiring(tx)) >= MAX_ASSERTIONS_PER_CLIENT) return "full";
+    return void rows.put(tx, id, {}, lifetimeMs);
   });
 }
 
@@ -66,10 +83,5 @@ export function endGrant(gate: Gate, id: string, replayed: boolean): Promise<voi
 function end(tx: Transaction, id: string, replayed: boolean): Promise<void> {
   if (replayed)
     return revokeGrant(tx, id, "gate", "A code or refresh token was used twice, so it may have been stolen.");
-  return revokeGrant(
-    tx,
-    id,
-    `agent:${tx.records.get(ACCESS_GRANTS, id)?.agent}`,
-    "The application gave up its access.",
-  );
+  return revokeGrant(tx, id, `agent:${accessGrantAt(tx.records, id)?.agent}`, "The application gave up its access.");
 }

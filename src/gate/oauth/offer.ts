@@ -51,7 +51,7 @@ export function offerFor(
   const { application, redirectUri, resource } = request;
   const path = new URL(resource).pathname;
   const agent = agentFor(gate, application, person);
-  const earlier = [...records.all(ACCESS_GRANTS).values()]
+  const earlier = (records.get(ACCESS_GRANTS, person) ?? [])
     .filter((grant) => grant.agent === agent && new URL(grant.resource).pathname === path)
     .sort((a, b) => b.createdAt - a.createdAt);
   const [last] = earlier;

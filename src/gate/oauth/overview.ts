@@ -1,9 +1,10 @@
 import { describeFailure, loadFlows } from "../../connectors/oauth/tokens.ts";
 import {
-  ACCESS_GRANTS,
   type AccessGrant,
-  CONNECTIONS,
+  accessGrantAt,
+  accessGrantsById,
   type Connection,
+  connectionAt,
   liveConnections,
 } from "../../identity/access-grants.ts";
 import { asPerson, type Credential, identify } from "../../identity/callers.ts";
@@ -46,7 +47,7 @@ export async function readAccess(gate: Gate, credential: Credential, everyone: b
       .filter(({ person }) => everyone || person === caller.person.email)
       .sort((a, b) => b.createdAt - a.createdAt);
   const { oauth, connectors } = gate.policy(moment.records).config;
-  const grants = shown(moment.records.all(ACCESS_GRANTS).values());
+  const grants = shown(accessGrantsById(moment.records).values());
   const ended = grants.filter((grant) => whyEnded(grant, moment.now)).slice(0, ENDED_SHOWN);
   return {
     mcpUrl: oauth ? new URL("/mcp", siteOf(gate)).href : null,
@@ -68,7 +69,7 @@ function revoker<One extends { person: string }>(moment: Moment, credential: Cre
 
 export function revokeAccess(gate: Gate, credential: Credential, id: string): Promise<void> {
   return gate.store.write(async (tx) => {
-    const { by } = revoker(tx, credential, tx.records.get(ACCESS_GRANTS, id));
+    const { by } = revoker(tx, credential, accessGrantAt(tx.records, id));
     await revokeGrant(tx, id, by, "The application's access was revoked.");
   });
 }
@@ -76,11 +77,11 @@ export function revokeAccess(gate: Gate, credential: Credential, id: string): Pr
 export function disconnect(gate: Gate, credential: Credential, id: string): Promise<void> {
   const { store, tasks, log } = gate;
   return store.write(async (tx) => {
-    const { by, found } = revoker(tx, credential, tx.records.get(CONNECTIONS, id));
+    const { by, found } = revoker(tx, credential, connectionAt(tx.records, id));
     if (found.revoked) return;
     const held = await heldTokens(store.keys).get(tx, id, tx.now);
     const config = asPersonal(gate.policy(tx.records).config.connectors[found.connector]);
-    await revokeConnection(tx, store.keys, found, by, `The account at ${found.connector} was disconnected.`);
+    await revokeConnection(tx, found, by, `The account at ${found.connector} was disconnected.`);
     if (!held || !config) return;
     const tell = () =>
       loadFlows()

@@ -1,4 +1,4 @@
-import { ACCESS_GRANTS, CONNECTIONS, type Connection, liveConnections } from "../../identity/access-grants.ts";
+import { accessGrantAt, type Connection, liveConnections } from "../../identity/access-grants.ts";
 import type { Config } from "../../policy/config/index.ts";
 import { asPersonal } from "../../policy/oauth.ts";
 import type { Application } from "../../protocol/oauth.ts";
@@ -6,13 +6,13 @@ import type { Keys } from "../../store/keys.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { isCancellable, withdraw } from "../cancel.ts";
 import { eachAction } from "../each-action.ts";
-import { endAccess, liveGrants } from "./end-access.ts";
 import { targetOf } from "./enforce.ts";
+import { endAccess, liveGrants, putConnection } from "./keep.ts";
 import { heldTokens } from "./rows.ts";
 
 /** Ends its tokens, and cancels what it has under way. */
 export async function revokeGrant(tx: Transaction, id: string, by: string, reason: string): Promise<void> {
-  const grant = tx.records.get(ACCESS_GRANTS, id);
+  const grant = accessGrantAt(tx.records, id);
   if (!grant || grant.revoked !== undefined) return;
   endAccess(tx, grant, by, reason);
   await eachAction(tx, { agent: grant.agent, states: ["pending", "scheduled", "approved", "executing"] }, (action) => {
@@ -21,16 +21,10 @@ export async function revokeGrant(tx: Transaction, id: string, by: string, reaso
 }
 
 /** The access grants that are pinned to it go too, so that their applications ask for consent again. */
-export async function revokeConnection(
-  tx: Transaction,
-  keys: Keys,
-  connection: Connection,
-  by: string,
-  reason: string,
-) {
+export async function revokeConnection(tx: Transaction, connection: Connection, by: string, reason: string) {
   const { id, person, connector } = connection;
-  tx.put(CONNECTIONS, id, { ...connection, revoked: true });
-  heldTokens(keys).delete(tx, id);
+  putConnection(tx, { ...connection, revoked: true });
+  heldTokens(tx.keys).delete(tx, id);
   tx.log({ type: "connection.revoked", connection: id, person, connector, by, cause: reason });
   for (const grant of liveGrants(tx)) {
     if (grant.connections[connector] === id) await revokeGrant(tx, grant.id, by, reason);
@@ -44,11 +38,11 @@ export function isAccepted({ oauth }: Config, { source, clientId }: Application)
 }
 
 /** Revokes what a new policy has no place for, in the commit that applies it. */
-export async function followOAuthPolicy(tx: Transaction, keys: Keys, config: Config, by: string): Promise<void> {
+export async function followOAuthPolicy(tx: Transaction, _keys: Keys, config: Config, by: string): Promise<void> {
   for (const connection of liveConnections(tx.records)) {
     const personal = asPersonal(config.connectors[connection.connector]);
     if (personal && targetOf(personal) === connection.target) continue;
-    await revokeConnection(tx, keys, connection, by, `The connector ${connection.connector} was changed or removed.`);
+    await revokeConnection(tx, connection, by, `The connector ${connection.connector} was changed or removed.`);
   }
   for (const { id, application } of liveGrants(tx)) {
     if (!isAccepted(config, application)) await revokeGrant(tx, id, by, "The gate no longer accepts the application.");

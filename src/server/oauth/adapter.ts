@@ -1,13 +1,23 @@
 import Provider, { type Adapter, type AdapterPayload, errors } from "oidc-provider";
 import { type Gate, present } from "../../gate/gate.ts";
-import { dropIssued, endGrant, issued, keepIssued, type Refusal, spendIssued } from "../../gate/oauth/issued.ts";
-import { ACCESS_GRANTS, isLive, scopesOf } from "../../identity/access-grants.ts";
+import {
+  dropIssued,
+  endGrant,
+  issued,
+  keepIssued,
+  type Refusal,
+  spendAssertion,
+  spendIssued,
+} from "../../gate/oauth/issued.ts";
+import { accessGrantAt, isLive, scopesOf } from "../../identity/access-grants.ts";
 
 const REFUSALS: Record<Refusal, () => Error> = {
   too_large: () => new errors.InvalidRequest("the request is too large"),
-  full: () => new errors.TemporarilyUnavailable("too many requests are waiting"),
+  full: () => new errors.TemporarilyUnavailable("this client has too many unexpired assertions"),
   replayed: () => new errors.InvalidGrant("already used"),
   revoked: () => new errors.InvalidGrant("the access grant has ended"),
+  assertion_used: () => new errors.InvalidClientAuth("the assertion has been used"),
+  assertion_too_long: () => new errors.InvalidRequest("a client assertion must expire within a day"),
 };
 
 function raise(refusal: Refusal | undefined): void {
@@ -17,7 +27,7 @@ function raise(refusal: Refusal | undefined): void {
 /** The provider's grant is a reading of our access grant, so there is nothing to keep in step. */
 async function findGrant(gate: Gate, id: string): Promise<AdapterPayload | undefined> {
   const { records, now } = await present(gate);
-  const grant = records.get(ACCESS_GRANTS, id);
+  const grant = accessGrantAt(records, id);
   if (!isLive(grant, now)) return undefined;
   const resources = { [grant.resource]: scopesOf(grant).join(" ") };
   const exp = Math.ceil(grant.expiresAt / 1000);
@@ -34,7 +44,11 @@ export function adapterFor(gate: Gate, model: string): Adapter {
       if (model === "Client" && !gate.policy(store.records).config.oauth?.dynamicRegistration) return undefined;
       return await issued(gate, model).get(store, id, store.now());
     },
-    upsert: (id, payload, seconds) => keepIssued(gate, model, id, payload, seconds && seconds * 1000).then(raise),
+    async upsert(id, payload, seconds) {
+      const lifetimeMs = seconds && seconds * 1000;
+      if (model === "ReplayDetection") raise(await spendAssertion(gate, String(payload.iss), id, lifetimeMs));
+      else raise(await keepIssued(gate, model, id, payload, lifetimeMs));
+    },
     consume: (id) => spendIssued(gate, model, id).then(raise),
     destroy: (id) => (model === "Grant" ? end(id) : dropIssued(gate, model, id)),
     revokeByGrantId: end,

@@ -4,7 +4,7 @@ import { publicFetch } from "../../connectors/public-fetch.ts";
 import { siteOf } from "../../gate/assertions.ts";
 import type { Gate } from "../../gate/gate.ts";
 import { ACCESS_TOKEN_MS } from "../../gate/oauth/offer.ts";
-import { ACCESS_GRANTS } from "../../identity/access-grants.ts";
+import { accessGrantAt } from "../../identity/access-grants.ts";
 import { isDisabled } from "../../identity/people.ts";
 import type { OAuthConfig } from "../../policy/config/oauth.ts";
 import { isProtected } from "../../protocol/oauth.ts";
@@ -60,7 +60,7 @@ function checkClient(metadata: ClientMetadata): void {
 
 function settings(gate: Gate, config: OAuthConfig): Configuration {
   const { store } = gate;
-  const grantOf = ({ grantId = "" }: { grantId?: string }) => store.records.get(ACCESS_GRANTS, grantId);
+  const grantOf = ({ grantId }: { grantId?: string }) => accessGrantAt(store.records, grantId);
   const secondsLeft = (token: { grantId?: string }) =>
     Math.max(1, Math.ceil(((grantOf(token)?.expiresAt ?? 0) - store.now()) / 1000));
   return {
