@@ -3,7 +3,11 @@ import { type Gate, present, publicUrl } from "../gate/gate.ts";
 import { FLOW_MS } from "../gate/sso.ts";
 import { credentialOf, findCaller, identify } from "../identity/callers.ts";
 import { Problem } from "../protocol/problem.ts";
+import { PAGE_HALF_HEADER } from "../protocol/sign-in.ts";
 import { checkAudience } from "./oauth/resources.ts";
+
+/** Of a token's 256 random bits, the page holds 130 and the cookie the rest. */
+const PAGE_HALF_CHARS = 22;
 
 /** Over HTTPS, the prefix stops a sibling domain from planting the cookie. */
 export function cookieOf(gate: Gate, stem = "countersign") {
@@ -12,12 +16,23 @@ export function cookieOf(gate: Gate, stem = "countersign") {
   return { name: secure ? `__Host-${name}` : name, options: { path: "/", httpOnly: true, secure } };
 }
 
-/** Strict costs nothing: a page opened from another site holds no data, and fetches it from this one. */
-export function setSignInCookie(gate: Gate, reply: FastifyReply, signIn?: { token: string; expiresAt: number }): void {
+/** Gives the browser both halves of a sign-in, and returns the page's. With none, it clears the cookie. */
+export function setSignInCookie(
+  gate: Gate,
+  reply: FastifyReply,
+  signIn?: { token: string; expiresAt: number },
+): string {
   const { name, options } = cookieOf(gate);
+  const token = signIn?.token ?? "";
+  const [cookieHalf, pageHalf] = [token.slice(0, -PAGE_HALF_CHARS), token.slice(-PAGE_HALF_CHARS)];
   const maxAge = signIn ? Math.ceil((signIn.expiresAt - gate.store.now()) / 1000) : 0;
-  const cookie = reply.server.serializeCookie(name, signIn?.token ?? "", { ...options, sameSite: "strict", maxAge });
-  reply.header("set-cookie", cookie);
+  // Strict costs nothing: a page opened from another site holds no data, and fetches it from this one.
+  reply.header(
+    "set-cookie",
+    reply.server.serializeCookie(name, cookieHalf, { ...options, sameSite: "strict", maxAge }),
+  );
+  if (signIn) reply.header(PAGE_HALF_HEADER, pageHalf);
+  return pageHalf;
 }
 
 /** Lax, as it must come back with another site's redirect. */
@@ -49,10 +64,10 @@ function tokenOf(gate: Gate, request: FastifyRequest): string {
   const bearer = authorization?.match(/^Bearer +(\S+) *$/i)?.[1];
   // A sign-in is good only as the browser's cookie, where the origin checks apply.
   if (bearer && !bearer.startsWith("cs_signin_")) return bearer;
-  const signIn = cookie && request.server.parseCookie(cookie)[cookieOf(gate).name];
-  if (!signIn || bearer) throw new Problem("unauthenticated", "Send `Authorization: Bearer TOKEN`, or sign in.");
+  const cookieHalf = cookie && request.server.parseCookie(cookie)[cookieOf(gate).name];
+  if (!cookieHalf || bearer) throw new Problem("unauthenticated", "Send `Authorization: Bearer TOKEN`, or sign in.");
   checkOrigin(gate, request);
-  return signIn;
+  return cookieHalf + (request.headers[PAGE_HALF_HEADER] ?? "");
 }
 
 /** Refuses what another site, or another port of this host, makes a browser send. */

@@ -55,10 +55,11 @@ export function softPasskey(origin: string) {
 /** The gate's own page, before any sign-in. */
 export const visitor = (gate) => clientOf(gate, SAME_ORIGIN);
 
-/** The gate's own page, with the cookie that a reply set. */
+/** The gate's own page, with the sign-in that a reply gave. */
 export function signedInBy(gate, { headers }) {
   const cookie = headers.getSetCookie().find((line) => /^(__Host-)?countersign=/.test(line));
-  return clientOf(gate, { ...SAME_ORIGIN, cookie: cookie.split(";")[0] });
+  const pageHalf = { "countersign-sign-in": headers.get("countersign-sign-in") };
+  return clientOf(gate, { ...SAME_ORIGIN, ...pageHalf, cookie: cookie.split(";")[0] });
 }
 
 export async function addSoftPasskey(gate, token: string, signIn = false) {

@@ -93,7 +93,7 @@ onBothStores((store) => {
     const [first, second] = [await idp.walk(gate, ANN), await idp.walk(gate, ANN)];
     expect(refusalOf(await first.finish(""))).toBe("expired");
     expect(refusalOf(await first.finish(second.cookie))).toBe("provider");
-    expect((await first.finish()).headers.get("location")).toBe("/history");
+    expect((await first.finish()).headers.get("location")).toMatch(/^\/signed-in\?next=%2Fhistory#/);
     expect(refusalOf(await first.finish())).toBe("provider");
     gate.advance(10 * 60_000);
     expect(refusalOf(await second.finish())).toBe("expired");

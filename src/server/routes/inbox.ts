@@ -11,6 +11,7 @@ import { ActionParams } from "./actions.ts";
 const CHANGE_EVERY_MS = 500;
 /** Within the idle timeout of common proxies. */
 const HEARTBEAT_TICKS = 40;
+const HEARTBEAT = ":\n\n";
 
 export function inboxRoutes(app: App, gate: Gate): void {
   app.get(
@@ -39,14 +40,14 @@ export function inboxRoutes(app: App, gate: Gate): void {
       "cache-control": "no-store",
       "x-accel-buffering": "no",
     });
-    stream.write("retry: 1000\n\n");
+    stream.write(HEARTBEAT);
     let [told, quiet] = [gate.store.head.tip, 0];
     const timer = setInterval(() => {
       if (gate.stopping || !findCaller(gate.store.records, request.credential, gate.store.now()))
         return void stream.end();
       const { tip } = gate.store.head;
       if (tip !== told) stream.write("event: change\ndata: {}\n\n");
-      else if (++quiet % HEARTBEAT_TICKS === 0) stream.write(":\n\n");
+      else if (++quiet % HEARTBEAT_TICKS === 0) stream.write(HEARTBEAT);
       told = tip;
     }, CHANGE_EVERY_MS);
     stream.on("close", () => clearInterval(timer));

@@ -20,7 +20,8 @@ export function ssoRoutes(app: App, gate: Gate): void {
     const outcome = await finishSso(gate, flow, request.url.replace(/^[^?]*/, ""), deviceOf(request));
     setFlowCookie(gate, reply, FLOW_COOKIE);
     if ("refused" in outcome) return reply.redirect(`/sign-in?${new URLSearchParams(outcome)}`, 303);
-    setSignInCookie(gate, reply, outcome.signIn);
-    return reply.redirect(outcome.next, 303);
+    // A page cannot read a redirect's headers. A fragment reaches only the page, and no log.
+    const pageHalf = setSignInCookie(gate, reply, outcome.signIn);
+    return reply.redirect(`/signed-in?${new URLSearchParams({ next: outcome.next })}#${pageHalf}`, 303);
   });
 }

@@ -1,10 +1,17 @@
+import { useMutation } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import type { Packet, PacketEvent } from "../../../src/protocol/packet.ts";
+import { requestText } from "../api/client.ts";
+import { Button } from "../ui/Button.tsx";
 import { Literal } from "../ui/Literal.tsx";
+import { ErrorNotice } from "../ui/Notice.tsx";
 import { Fact, Section } from "../ui/Page.tsx";
 import { STATE_WORDS } from "../ui/StateBadge.tsx";
 import { Time } from "../ui/time.tsx";
 import { commandsFor, consequenceOf, LABELS } from "./commands.ts";
+
+/** A browser may ask where to save a file before it reads it. */
+const SAVING_MS = 60_000;
 
 export function ButtonGuide({ packet }: { packet: Packet }) {
   const commands = commandsFor(packet.you).reverse();
@@ -63,6 +70,26 @@ export function History({ packet }: { packet: Packet }) {
   );
 }
 
+/** A link would not do, as it cannot send the sign-in's header. */
+function DownloadReceipt({ id }: { id: string }) {
+  const download = useMutation({
+    mutationFn: () => requestText("GET", `/v1/actions/${id}/receipt`),
+    onSuccess(receipt) {
+      const href = URL.createObjectURL(new Blob([receipt], { type: "application/json" }));
+      Object.assign(document.createElement("a"), { href, download: `${id}.receipt.json` }).click();
+      setTimeout(() => URL.revokeObjectURL(href), SAVING_MS);
+    },
+  });
+  return (
+    <>
+      <Button isPending={download.isPending} onPress={() => download.mutate()}>
+        Download receipt
+      </Button>
+      <ErrorNotice error={download.error} />
+    </>
+  );
+}
+
 export function Details({ packet: { action, tool, policyVersion, you } }: { packet: Packet }) {
   return (
     <Section title="Details">
@@ -97,9 +124,7 @@ export function Details({ packet: { action, tool, policyVersion, you } }: { pack
         </Fact>
         {you.receipt && (
           <Fact label="Proof">
-            <a className="button plain" href={`/v1/actions/${action.id}/receipt`} download>
-              Download receipt
-            </a>
+            <DownloadReceipt id={action.id} />
           </Fact>
         )}
       </dl>

@@ -1,6 +1,8 @@
 import { LosslessNumber, parse, stringify } from "lossless-json";
 import type { ProblemView } from "../../../src/protocol/api.ts";
+import { PAGE_HALF_HEADER } from "../../../src/protocol/sign-in.ts";
 import { setGateTime } from "./clock.ts";
+import { keepPageHalf, signInHeaders } from "./sign-in.ts";
 
 /** A refusal by the gate, or (with status 0) no answer from it. Its message is fit to show. */
 export class ApiError extends Error {
@@ -29,22 +31,29 @@ function parseReply(text: string): unknown {
   return parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
 }
 
-export async function request<T>(method: string, path: string, body?: object): Promise<T> {
-  const content = body && { headers: { "content-type": "application/json" }, body: stringify(body) };
+/** The text of a reply that succeeded. */
+export async function requestText(method: string, path: string, body?: object): Promise<string> {
+  const headers = { ...signInHeaders(), ...(body && { "content-type": "application/json" }) };
   let response: Response;
   let text: string;
   try {
-    response = await fetch(path, { method, cache: "no-store", ...content });
+    response = await fetch(path, { method, cache: "no-store", headers, body: stringify(body) });
+    keepPageHalf(response.headers.get(PAGE_HALF_HEADER));
     setGateTime(response.headers.get("date"));
     text = await response.text();
   } catch {
     throw new ApiError({ status: 0, code: "unreachable", detail: "The gate did not answer. Check your connection." });
   }
 
-  if (response.ok) return (text ? parseReply(text) : undefined) as T;
+  if (response.ok) return text;
   if (response.headers.get("content-type")?.includes("problem+json")) throw new ApiError(JSON.parse(text));
   const { status } = response;
   throw new ApiError({ status, code: "unavailable", detail: `The gate is not available (HTTP ${status}).` });
+}
+
+export async function request<T>(method: string, path: string, body?: object): Promise<T> {
+  const text = await requestText(method, path, body);
+  return (text ? parseReply(text) : undefined) as T;
 }
 
 /** Empty query values are left out. */

@@ -1,6 +1,8 @@
 import type { QueryFilters } from "@tanstack/react-query";
+import { createParser } from "eventsource-parser";
 import { useEffect, useState } from "react";
 import { COUNT, queryClient } from "./queries.ts";
+import { signInHeaders } from "./sign-in.ts";
 
 const REFETCH_GAP_MS = 400;
 const COUNT_GAP_MS = 10_000;
@@ -28,33 +30,41 @@ const refetchShown = refetcher(REFETCH_GAP_MS, { predicate: ({ queryKey }) => qu
 const refetchCounts = refetcher(COUNT_GAP_MS, { queryKey: [COUNT] });
 const refetch = () => Promise.all([refetchShown(), refetchCounts()]);
 
+/** Settles when the stream ends. EventSource would not do, as it cannot send the sign-in's header. */
+async function listen(signal: AbortSignal, onOpen: () => void): Promise<void> {
+  const { ok, body } = await fetch("/v1/events", { headers: signInHeaders(), cache: "no-store", signal });
+  if (!ok || !body) return;
+  onOpen();
+  const parser = createParser({ onEvent: refetch });
+  await body.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: parser.feed }));
+}
+
 /** Keeps every query on the page fresh. Returns false while the gate cannot be heard. */
 export function useLiveUpdates(): boolean {
   const [connected, setConnected] = useState(true);
   useEffect(() => {
-    let source: EventSource | undefined;
+    let listening: AbortController | undefined;
     let timer: number | undefined;
     function disconnect() {
-      source?.close();
+      listening?.abort();
       clearTimeout(timer);
+    }
+    function report(isConnected: boolean) {
+      setConnected(isConnected);
+      void refetch();
     }
     function connect() {
       disconnect();
       // Browsers allow six HTTP/1.1 connections to a host, so a hidden tab gives up its own.
       if (document.hidden) return;
-      source = new EventSource("/v1/events");
-      source.addEventListener("change", refetch);
-      source.onopen = () => {
-        setConnected(true);
-        void refetch();
-      };
-      source.onerror = () => {
-        // EventSource gives up for good after an HTTP error, such as a proxy's 502 during a restart.
-        disconnect();
+      listening = new AbortController();
+      const { signal } = listening;
+      function reconnect() {
+        if (signal.aborted) return;
         timer = setTimeout(connect, RECONNECT_MS);
-        setConnected(false);
-        void refetch();
-      };
+        report(false);
+      }
+      listen(signal, () => report(true)).then(reconnect, reconnect);
     }
     connect();
     document.addEventListener("visibilitychange", connect);

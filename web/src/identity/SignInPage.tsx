@@ -3,12 +3,13 @@ import { useEffect } from "react";
 import { type SignInMethods, SSO_REFUSALS } from "../../../src/protocol/sign-in.ts";
 import { get, hasStatus, post, queryString } from "../api/client.ts";
 import { meQuery } from "../api/queries.ts";
+import { keepPageHalf, signInHeaders } from "../api/sign-in.ts";
 import { useSearchParams } from "../app/location.ts";
 import { Button } from "../ui/Button.tsx";
 import { ErrorNotice, Notice } from "../ui/Notice.tsx";
 import { Page } from "../ui/Page.tsx";
-import { Loaded } from "../ui/states.tsx";
-import { useNext } from "./arrival.ts";
+import { Loaded, Loading } from "../ui/states.tsx";
+import { useLinkToken, useNext } from "./arrival.ts";
 import { signInWithPasskey } from "./passkey.ts";
 
 export function useSignInMethods() {
@@ -72,6 +73,19 @@ export function SignInPage() {
       </Loaded>
     </Page>
   );
+}
+
+/** Where single sign-on ends, with the page's half of the sign-in in the fragment. */
+export function SignedInPage() {
+  const next = useNext();
+  const half = useLinkToken();
+  useEffect(() => {
+    // Checked before it is kept, or any link to this page could sign someone out.
+    fetch("/v1/me", { headers: signInHeaders(half) })
+      .then(({ ok }) => ok && keepPageHalf(half))
+      .finally(() => location.replace(next));
+  }, [half, next]);
+  return <Loading />;
 }
 
 /** Outside the shell, which would answer the end of the sign-in by asking for a new one, to return here. */

@@ -3,7 +3,7 @@ import { lazyRouteComponent } from "@tanstack/react-router";
 import type { Feature } from "../app/feature.ts";
 import { Icon, icons } from "../ui/Icon.tsx";
 import { EnrolPage, PairPage } from "./EnrolPage.tsx";
-import { SignInPage, SignOutPage } from "./SignInPage.tsx";
+import { SignedInPage, SignInPage, SignOutPage } from "./SignInPage.tsx";
 
 const DOOR = "M6.5 2.5H3v11h3.5M10.5 5l3 3-3 3M13.5 8h-7";
 const ROBOT = "M3 5.5h10V13H3zM8 5.5v-3M6 9v.5M10 9v.5";
@@ -14,6 +14,7 @@ export const feature: Feature = {
     { path: "/enrol", component: EnrolPage, public: true },
     { path: "/pair", component: PairPage, public: true },
     { path: "/sign-in", component: SignInPage, public: true },
+    { path: "/signed-in", component: SignedInPage, public: true },
     { path: "/sign-out", component: SignOutPage, public: true },
     { path: "/account", component: lazyRouteComponent(() => import("./AccountPage.tsx"), "AccountPage") },
     { path: "/people", component: lazyRouteComponent(() => import("./PeoplePage.tsx"), "PeoplePage") },
