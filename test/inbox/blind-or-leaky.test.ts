@@ -70,10 +70,13 @@ describeInBrowser("blind or leaky", (newPage) => {
 
   test("an email shows every recipient and every other argument, and SQL keeps its text", async () => {
     const email = { to: ["a@example.com"], bcc: "b@example.com", subject: "Hi", body: "Dear A,", html: MARKUP };
-    const { page } = await openCall({ ...email, sql: "DELETE FROM orders WHERE id = 7", id: "007", empty: "" });
+    const cc = "c@ex\u0430mple.com";
+    const { page } = await openCall({ ...email, sql: "DELETE FROM orders WHERE id = 7", id: "007", empty: "", cc });
     const shown = await section(page, "Arguments").innerText();
     for (const text of Object.values(email).flat()) expect(shown).toContain(text);
     for (const text of ["DELETE FROM orders WHERE id = 7", "007 text", "empty text"]) expect(shown).toContain(text);
+    expect(shown).toContain("c@ex\u0430U+0430mple.com");
+    await page.getByText("letters from another alphabet").waitFor();
     await expectAccessible(page);
     await button(page, "Show JSON").tap();
     expect(await section(page, "Arguments").innerText()).toContain('"bcc": "b@example.com"');

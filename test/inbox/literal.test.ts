@@ -37,11 +37,55 @@ describe("invisible characters", () => {
   });
 
   test("marking and escaping lose nothing", () => {
-    const property = fc.property(anyText, (text) => {
+    const mixed = fc.string({ unit: fc.constantFrom(..."\b\f\n\0\\bu0ж\u0430\u200B.") });
+    const property = fc.property(fc.oneof(anyText, mixed), (text) => {
       const escaped = escapeInvisible(JSON.stringify(text));
       expect(splitInvisible(text, true).join("")).toBe(text);
       expect(JSON.parse(escaped)).toBe(text);
       expect(hasInvisible(escaped)).toBe(false);
+    });
+    fc.assert(property, SEEDED);
+  });
+});
+
+describe("letters that look alike", () => {
+  test.each([
+    ["p\u0430ypal.com", "p⟨U+0430⟩ypal.com"],
+    ["Счёт от p\u0430yp\u0430l", "Счёт от p⟨U+0430⟩yp⟨U+0430⟩l"],
+    ["М\u006Fсква", "М⟨U+006F⟩сква"],
+    ["g\u03BF\u03BFgle", "g⟨U+03BF U+03BF⟩gle"],
+    ["D\u041589370400", "D⟨U+0415⟩89370400"],
+    ["a1\u0430 ж", "a1⟨U+0430⟩ ж"],
+    ["\u0410\u0421\u0415 Ltd", "⟨U+0410 U+0421 U+0415⟩ Ltd"],
+    ["Сайт \u0430\u0440\u0440.com", "Сайт ⟨U+0430 U+0440 U+0440⟩.com"],
+    ["p\u{1D5BA}y \u0261o", "p⟨U+1D5BA⟩y ⟨U+0261⟩o"],
+    ["y\u0585u\u200B", "y⟨U+0585⟩u⟨U+200B⟩"],
+  ])("%s is spelt %s", (text, spelt) => {
+    expect(spellInvisible(text)).toBe(spelt);
+  });
+
+  test.each([
+    "Оплата с карты Visa, а PDF-файл на ivan@example.com или пример.com",
+    "ООО «Ромашка», счёт А123ВС",
+    JSON.stringify({ text: "строка\nвторая\tи третья" }),
+    "Ο λογαριασμός στην Alpha Bank είναι ΟΚ",
+    "iPhoneを買った。ＡＢＣ株式会社のTシャツ, 삼성Galaxy, 用Python写",
+    "5 μs, 10 kΩ, ΔT",
+    "İstanbul, Việt Nam, Łódź, Straße",
+  ])("%s is left alone", (text) => {
+    expect(spellInvisible(text)).toBe(text);
+  });
+
+  test("one letter of a word swapped for its twin is always marked, and no word of one alphabet is", () => {
+    const word = (letters: string) => fc.string({ unit: fc.constantFrom(...letters), minLength: 1 });
+    const [latin, cyrillic, greek] = ["abcdeopxyz", "абвгдеорсух", "αγεικορτ"].map(word);
+    const twin = fc.constantFrom(..."\u0430\u0435\u043E\u03BF");
+    const property = fc.property(latin, cyrillic, greek, twin, fc.nat(), (one, two, three, letter, place) => {
+      const plain = `${one} ж${two}, ${three}`;
+      expect(spellInvisible(plain)).toBe(plain);
+      const at = place % (one.length + 1);
+      const pieces = splitInvisible(plain.slice(0, at) + letter + plain.slice(at), false);
+      expect(pieces).toEqual([plain.slice(0, at), letter, plain.slice(at)]);
     });
     fc.assert(property, SEEDED);
   });

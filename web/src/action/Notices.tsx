@@ -1,6 +1,7 @@
 import { Link } from "@tanstack/react-router";
 import { useMemo } from "react";
 import { hasInvisible } from "../../../src/protocol/invisible.ts";
+import { hasLookAlikes } from "../../../src/protocol/look-alikes.ts";
 import type { Packet } from "../../../src/protocol/packet.ts";
 import { isHeld, type State } from "../../../src/protocol/states.ts";
 import { Warnings } from "../previews/context.tsx";
@@ -32,6 +33,7 @@ export function Notices({ packet }: { packet: Packet }) {
     () => someText(action.args, (text) => hasInvisible(text.replaceAll("\r\n", "\n"))),
     [action.args],
   );
+  const lookAlikes = useMemo(() => someText(action.args, hasLookAlikes), [action.args]);
   return (
     <div className="notices">
       {ending && (
@@ -58,6 +60,12 @@ export function Notices({ packet }: { packet: Packet }) {
       )}
       {invisible && (
         <Notice tone="warning">The arguments hold invisible characters. Each is shown by its code point.</Notice>
+      )}
+      {lookAlikes && (
+        <Notice tone="warning">
+          The arguments hold letters from another alphabet, so a name or an address may not be the one that it looks
+          like. Each is marked with its code point.
+        </Notice>
       )}
       {held && !tool && <Notice tone="warning">This tool is no longer in the policy.</Notice>}
       {action.runsAt === "caller" && (

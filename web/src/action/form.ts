@@ -1,6 +1,7 @@
 import { isNumber, parse } from "lossless-json";
 import { escapeInvisible, hasInvisible } from "../../../src/protocol/invisible.ts";
 import type { Json, JsonObject } from "../../../src/protocol/json.ts";
+import { hasLookAlikes } from "../../../src/protocol/look-alikes.ts";
 import type { Packet } from "../../../src/protocol/packet.ts";
 import { parseNumber } from "../api/client.ts";
 import { isRecord, jsonText, member } from "../values/json.ts";
@@ -39,8 +40,9 @@ function choicesOf(schema: JsonObject, original: Json | undefined): Json[] {
 function controlOf(schema: JsonObject, original: Json | undefined): FormField["control"] {
   const type = original === undefined ? schema.type : typeof original;
   if (type === "number" || type === "integer") return "number";
-  // A text box would hide invisible characters and drop carriage returns. As JSON they are escapes.
-  return type === "string" && !(typeof original === "string" && hasInvisible(original)) ? "text" : "json";
+  // A text box would hide invisible characters and look-alikes, and drop carriage returns. As JSON they are escapes.
+  const hides = typeof original === "string" && (hasInvisible(original) || hasLookAlikes(original));
+  return type === "string" && !hides ? "text" : "json";
 }
 
 function fieldOf(name: string, schema: JsonObject, original: Json | undefined, required: boolean): FormField {
