@@ -2,8 +2,8 @@ import type { FastifyReply, FastifyRequest, onRequestHookHandler } from "fastify
 import { type Gate, present, publicUrl } from "../gate/gate.ts";
 import { FLOW_MS } from "../gate/sso.ts";
 import { credentialOf, findCaller, identify } from "../identity/callers.ts";
+import { PAGE_HALF_HEADER } from "../protocol/page-half.ts";
 import { Problem } from "../protocol/problem.ts";
-import { PAGE_HALF_HEADER } from "../protocol/sign-in.ts";
 import { checkAudience } from "./oauth/resources.ts";
 
 /** Of a token's 256 random bits, the page holds 130 and the cookie the rest. */

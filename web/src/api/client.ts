@@ -1,6 +1,6 @@
 import { LosslessNumber, parse, stringify } from "lossless-json";
 import type { ProblemView } from "../../../src/protocol/api.ts";
-import { PAGE_HALF_HEADER } from "../../../src/protocol/sign-in.ts";
+import { PAGE_HALF_HEADER } from "../../../src/protocol/page-half.ts";
 import { setGateTime } from "./clock.ts";
 import { keepPageHalf, signInHeaders } from "./sign-in.ts";
 
