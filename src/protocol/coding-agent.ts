@@ -10,16 +10,15 @@ export type Site = {
   links?: Record<string, string>;
   /** What each shell glob matches. A glob that is missing here could be any file. */
   globs?: Record<string, string[]>;
-  /** Sent with a search. Without it, a search reads all that lies below its path. */
-  layout?: Layout;
+  /** For each folder that the call takes whole, what it reaches there. Null if the folder was too large to look through. */
+  found?: Record<string, Found | null>;
 };
 
-/** Enough to tell that a search cannot come upon a path in the project. */
-export type Layout = {
-  /** The names in the root folder. */
-  entries: string[];
-  /** What git ignores: a path from the root where it starts with `/`, and otherwise a name at any depth. */
-  ignored: string[];
+/** Paths below a folder that some rule guards. */
+export type Found = {
+  taken: string[];
+  /** Files that a search reads, and of which it can print no line. */
+  unmatched: string[];
 };
 
 export type TextEdit = { old: string; new: string; all?: boolean };
@@ -27,8 +26,8 @@ export type TextEdit = { old: string; new: string; all?: boolean };
 export type ShellArgs = Site & { command: string; options?: JsonObject };
 export type FileArgs = Site & { path: string; morePaths?: string[]; options?: JsonObject };
 export type ReadArgs = FileArgs & {
-  /** It reads the files below the path too: `all` of them, or those that git does not ignore. */
-  search?: "all" | "unignored";
+  /** It reads files below the path too. */
+  search?: boolean;
 };
 export type WriteArgs = FileArgs & {
   content?: string;
@@ -51,6 +50,31 @@ export type CodingCall =
 /** One step for each segment of an absolute glob. With `regex`, it is any entry of the folder that matches. */
 export type ShellGlob = { pattern: string; steps: { name: string; regex?: string }[] };
 
-/** The reply to `POST /v1/shell-paths`. */
-export type ShellPaths = { paths: string[]; globs: ShellGlob[] };
+/** Which of the files below a folder a command takes. Each pattern is a regular expression for a file's own name. */
+export type Sieve = {
+  /** It skips what `.gitignore` names, unless `only` matches it. */
+  obeysGit?: boolean;
+  followsLinks?: boolean;
+  only?: string[];
+  skipsFiles?: string[];
+  skipsFolders?: string[];
+  /** A search prints lines only from a file that holds every word of one of these lists, in some case. */
+  words?: string[][];
+};
+
+/** A folder, or a glob of folders, that a command takes whole. */
+export type Sweep = Sieve & { path: string; access: "read" | "write" };
+
+export type Anchor = "root" | "home" | "absolute";
+
+/** The `path` of a rule that holds or denies, as regular expressions for a path below each anchor. */
+export type Guard = {
+  access: Sweep["access"];
+  /** They take the path folded. */
+  included: Partial<Record<Anchor, string>>;
+  excluded: Partial<Record<Anchor, string>>;
+};
+
+/** The reply to `POST /v1/shell-paths`. It has guards only if it has sweeps. */
+export type ShellPaths = { paths: string[]; globs: ShellGlob[]; sweeps: Sweep[]; guards: Guard[] };
 export type ShellLine = { command: string; cwd: string; home: string };

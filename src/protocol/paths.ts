@@ -17,6 +17,14 @@ export function isWithin(folder: string, path: string): boolean {
   return folder === "/" || path === folder || path.startsWith(`${folder}/`);
 }
 
+/** The path from a folder on, or undefined if it lies elsewhere. */
+export function below(folder: string, path: string): string | undefined {
+  return isWithin(folder, path) ? path.slice(folder === "/" ? 1 : folder.length + 1) : undefined;
+}
+
+/** macOS takes names that differ in case or in Unicode form for the same file. */
+export const fold = (name: string): string => name.normalize("NFC").toLowerCase();
+
 /**
  * Each name that an absolute path goes by as its links are followed in the kernel's order. The last is the real one.
  * The file need not exist. Undefined when there is no telling where it leads.

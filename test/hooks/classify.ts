@@ -31,10 +31,9 @@ export const listed = policyOf(
   - { name: inside, tools: [dev.read, dev.write], path: ["**"], then: allow }`,
 );
 
-const parse = async ({ command, cwd, home }) => shellPaths(command, cwd, home);
-
 export async function callOf(policy, tool_name: string, tool_input: object, cwd = root) {
   const event = readEvent("claude-code", JSON.stringify({ tool_name, tool_input, cwd }));
+  const parse = async (line) => shellPaths(policy, line);
   const call = JSON.parse(JSON.stringify(await withSite(describeCall(event), event, parse)));
   const tool = policy.tools.get(`dev.${call.tool}`);
   expect(tool.validate(call.args)).toBeUndefined();

@@ -61,12 +61,11 @@ export function describeCall({ tool: name, input, cwd }: HookEvent): CodingCall 
     case "search": {
       const path = take(...PATH_KEYS) || cwd;
       const morePaths = narrowed(path, rest.glob ?? rest.include_pattern);
-      const search = rest.no_ignore === true ? "all" : "unignored";
-      return { tool: "read", args: { path, morePaths, search, cwd, options: options() } };
+      return { tool: "read", args: { path, morePaths, search: true, cwd, options: options() } };
     }
     case "readMany": {
       const [path = cwd, ...morePaths] = [input.include].flat().flatMap((glob) => narrowed(cwd, glob) ?? [cwd]);
-      return { tool: "read", args: { path, morePaths, search: "all", cwd, options: options() } };
+      return { tool: "read", args: { path, morePaths, search: true, cwd, options: options() } };
     }
     case "write": {
       const [path, content, edits] = [need(...PATH_KEYS), take("content", "contents"), takeEdits(rest)];

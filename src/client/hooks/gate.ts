@@ -31,8 +31,8 @@ export async function send(gate: GateAddress, path: string, body?: object, waitS
 }
 
 export async function parseLine(gate: GateAddress, line: ShellLine): Promise<ShellPaths> {
-  const { paths, globs } = (await call<ShellPaths>(gate, "shell-paths", line)) ?? {};
-  if (Array.isArray(paths) && Array.isArray(globs)) return { paths, globs };
+  const reply = (await call<ShellPaths>(gate, "shell-paths", line)) ?? {};
+  if ([reply.paths, reply.globs, reply.sweeps, reply.guards].every(Array.isArray)) return reply as ShellPaths;
   throw new Error("the gate sent a reply that is not a list of paths");
 }
 

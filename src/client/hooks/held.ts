@@ -86,8 +86,8 @@ async function release(gate: GateAddress, event: HookEvent, action: Action): Pro
 }
 
 function splitSite(args: JsonObject) {
-  const { links = {}, globs = {}, layout, before: _, ...call } = args as JsonObject & Site;
-  return { call, links, globs, layout };
+  const { links = {}, globs = {}, found = {}, before: _, ...call } = args as JsonObject & Site;
+  return { call, links, globs, found };
 }
 
 /** Whether the host's input, on the files as they are now, is the call that was approved. */
@@ -97,8 +97,10 @@ async function describes(gate: GateAddress, event: HookEvent, action: Action): P
   const shown = splitSite(action.args);
   const isCovered = (facts: object, known: Record<string, unknown>) =>
     Object.entries(facts).every(([key, value]) => isDeepStrictEqual(known[key], value));
-  const isSameLayout = isDeepStrictEqual(now.layout, shown.layout) || shown.layout === undefined;
-  const isUnchanged = isCovered(now.links, shown.links) && isCovered(now.globs, shown.globs) && isSameLayout;
+  // Whether a large folder can be looked through in time varies, and it was judged as if it could hold anything.
+  const seen = Object.fromEntries(Object.entries(now.found).filter(([folder]) => shown.found[folder] !== null));
+  const isUnchanged =
+    isCovered(now.links, shown.links) && isCovered(now.globs, shown.globs) && isCovered(seen, shown.found);
   return isDeepStrictEqual(now.call, shown.call) && isUnchanged;
 }
 

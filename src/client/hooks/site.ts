@@ -1,3 +1,4 @@
+import type { Stats } from "node:fs";
 import type { CodingCall, ShellLine, ShellPaths, Site } from "../../protocol/coding-agent.ts";
 import { isWithin, namesIn, spellings, toolPaths, under } from "../../protocol/paths.ts";
 import { type HookEvent, textOf } from "./hosts.ts";
@@ -7,6 +8,8 @@ const fs = process.getBuiltinModule("node:fs");
 const { posix } = process.getBuiltinModule("node:path");
 
 const MAX_BEFORE_BYTES = 128 * 1024;
+const TAKES_FOLDERS =
+  /\b(cp|mv|ln|install|rsync|scp|tar|zip|7z|dd|rg|ag|git\b.*\sgrep)\b|(?<!git )\bdiff\b|grep\b.*\s-\S*[rd]|\b(rm|ch\w+|g\w*zip|shred|truncate|touch|mkdir|tee|patch|unlink|rmdir)\b.*\s-\S*r/is;
 const PROJECT_VARIABLE = {
   "claude-code": "CLAUDE_PROJECT_DIR",
   gemini: "GEMINI_PROJECT_DIR",
@@ -14,6 +17,8 @@ const PROJECT_VARIABLE = {
 };
 
 export const homeFolder = (): string => process.env.HOME || process.getBuiltinModule("node:os").homedir();
+
+type SitedCall = Extract<CodingCall, { tool: "shell" | "read" | "write" }>;
 
 /** Asks the gate, since loading a shell parser here would take as long as Node takes to start. */
 export type ParseLine = (line: ShellLine) => Promise<ShellPaths>;
@@ -34,26 +39,32 @@ export async function withSite(call: CodingCall, event: HookEvent, parse: ParseL
       return target;
     });
 
-  const { paths, globs } =
-    call.tool === "shell"
-      ? await shellPaths({ command: call.args.command, cwd, home }, parse)
-      : { paths: [call.args.path, ...(call.args.morePaths ?? [])].flatMap((name) => toolPaths(name, cwd, home)) };
-  for (const path of [root, home, ...paths]) follow(path);
-  const isSearch =
-    call.tool === "shell" ? /\b(rg|ag)\b/.test(call.args.command) : call.tool === "read" && call.args.search;
-  const layout = isSearch ? (await import("./layout.ts")).layoutOf(root) : undefined;
-  const site: Site = { root, home, links: links.size > 0 ? Object.fromEntries(links) : undefined, globs, layout };
+  const { paths, globs, sweeps, guards } = await pathsOf(call, cwd, home, parse);
+  const expanded = globs.length > 0 ? (await import("./globs.ts")).expandGlobs(globs) : undefined;
+  for (const path of [root, home, ...paths, ...Object.values(expanded ?? {}).flat()]) follow(path);
+  const site: Site = { root, home, globs: expanded };
+  const folders = sweeps
+    .flatMap((sweep) => (expanded?.[sweep.path] ?? [sweep.path]).map((path) => ({ ...sweep, path })))
+    .filter(({ path }) => guards.length > 0 && statsOf(`${path}/`));
+  if (folders.length > 0)
+    site.found = (await import("./sweep.ts")).sweepFolders(folders, guards, { root, home, follow });
+  if (links.size > 0) site.links = Object.fromEntries(links);
   const isOverwrite = call.tool === "write" && call.args.content !== undefined;
   const before = isOverwrite ? currentText(paths[0] ?? cwd) : undefined;
   return { ...call, args: { ...call.args, ...site, before } } as CodingCall;
 }
 
-async function shellPaths(line: ShellLine, parse: ParseLine): Promise<{ paths: string[] } & Pick<Site, "globs">> {
-  const plain = plainPaths(line.command, line.cwd);
-  const { paths, globs } = plain ? { paths: plain, globs: [] } : await parse(line);
-  if (globs.length === 0) return { paths };
-  const expanded = (await import("./globs.ts")).expandGlobs(globs);
-  return { paths: [...paths, ...Object.values(expanded).flat()], globs: expanded };
+async function pathsOf(call: SitedCall, cwd: string, home: string, parse: ParseLine): Promise<ShellPaths> {
+  const named = (paths: string[]) => ({ paths, globs: [], sweeps: [], guards: [] });
+  if (call.tool === "shell") {
+    const plain = plainPaths(call.args.command, cwd);
+    return plain ? named(plain) : await parse({ command: call.args.command, cwd, home });
+  }
+  const paths = [call.args.path, ...(call.args.morePaths ?? [])].flatMap((name) => toolPaths(name, cwd, home));
+  if (!(call.tool === "read" ? call.args.search : call.args.delete)) return named(paths);
+  const reply = await parse({ command: (await import("./sweep.ts")).lineFor(call, paths), cwd, home });
+  if (reply.sweeps.length === 0) throw new Error("the gate cannot tell which files it takes");
+  return reply;
 }
 
 /** Saves a request for a line with no expansions, whose paths are among its words. Undefined for any other line. */
@@ -80,19 +91,20 @@ export function plainPaths(command: string, cwd: string): string[] | undefined {
   if (moves.length > 3 || moves.some((to) => /^(_?$|[-#]|\d+$)|\.\./.test(to))) return undefined;
   for (const to of moves) folders = [...folders, ...folders.map((folder) => posix.resolve(folder, to))];
   const names = [...words, ...tokens].flatMap((word) => [word, ...namesIn(word)]);
-  const isCopy =
-    /\b(cp|mv|ln|install|rsync|scp)\b/i.test(bare) && !/^\s*(npm|pnpm|yarn|pip) install[^;&|\n]*$/.test(bare);
-  return isCopy ? undefined : folders.flatMap((folder) => [folder, ...names.map((name) => under(folder, name))]);
+  const takesFolders = TAKES_FOLDERS.test(bare) && !/^\s*(npm|pnpm|yarn|pip) install[^;&|\n]*$/.test(bare);
+  return takesFolders ? undefined : folders.flatMap((folder) => [folder, ...names.map((name) => under(folder, name))]);
 }
 
-function linkTarget(path: string): string | undefined {
+function statsOf(path: string): Stats | undefined {
   try {
-    return fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? fs.readlinkSync(path) : undefined;
+    return fs.lstatSync(path, { throwIfNoEntry: false });
   } catch {
     // A name too long, or below a file or a closed folder: the tool cannot get through it either.
     return undefined;
   }
 }
+
+const linkTarget = (path: string) => (statsOf(path)?.isSymbolicLink() ? fs.readlinkSync(path) : undefined);
 
 function currentText(path: string): string | undefined {
   try {

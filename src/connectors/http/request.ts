@@ -58,7 +58,8 @@ export function requestBuilder(
   };
 
   return (args) => {
-    const headers: Record<string, string> = { ...fixedHeaders };
+    // On Node 20, adding keys to the result of a spread is slow.
+    const headers: Record<string, string> = Object.assign({}, fixedHeaders);
     for (const [name, template] of templates) fillHeader(headers, name, template, args);
     const rest =
       placed.size === 0 ? args : Object.fromEntries(Object.entries(args).filter(([key]) => !placed.has(key)));

@@ -24,7 +24,7 @@ interface Bearing {
   catches: Match;
   /** Strict. Only then does a rule that lets a call run take the place of the default. */
   covers: boolean;
-  /** It catches only files that `find` may or may not pick. */
+  /** It catches only files that may turn out not to be used. */
   sifted?: boolean;
   /** The tool and arguments that the rule's condition sees. Without arguments, it cannot be evaluated. */
   tool: FileTool;
@@ -94,7 +94,7 @@ class Assessor {
 
   constructor(scope: Scope, book: RuleBook, anchors: Anchors, fallback: Then) {
     const naming = (name: FileTool) => book.naming({ id: `${scope.call.tool.connector}.${name}` });
-    const { links: _links, globs: _globs, layout: _layout, command: _command, ...site } = scope.call.args;
+    const { links: _links, globs: _globs, found: _found, command: _command, ...site } = scope.call.args;
     this.#scope = scope;
     this.#rules = { shell: naming("shell"), read: naming("read"), write: naming("write") };
     this.#anchors = anchors;
@@ -156,6 +156,7 @@ class Assessor {
       const shells = isRedirect ? shell.filter((rule) => !rule.commands && (rule.paths || rule.then !== "allow")) : [];
       return [
         ...own,
+        ...this.#ofOperands(subject.inside ?? []),
         ...shells.map((rule) => ({
           ...this.#onFile(rule, file),
           ...line,
@@ -167,26 +168,35 @@ class Assessor {
     const own = shell.map((rule): Bearing => {
       const { commands, paths } = rule;
       const byName = () => commands?.catches(part) ?? "yes";
-      const byPath = () => (paths ? best(operands.map((file) => paths.catches(file, this.#anchors))) : "yes");
+      const byPath = () => (paths ? best(operands.map((file) => this.#catches(rule, file))) : "yes");
       const catches = rule.then === "allow" ? "no" : worst([byName(), byPath()]);
       if (stops(rule.then)) return { rule, catches, covers: catches === "yes" && (!paths || !!commands), ...line };
       const isInside = !paths || (operands.length > 0 && operands.every((file) => paths.covers(file, this.#anchors)));
       return { rule, catches, covers: (commands?.covers(part) ?? !paths) && isInside, ...line };
     });
-    const ofOperands = operands.flatMap((file) =>
+    return [...own, ...this.#ofOperands(operands)];
+  }
+
+  #ofOperands(operands: Operand[]): Bearing[] {
+    return operands.flatMap((file) =>
       this.#rules[file.access]
         .filter((rule) => rule.paths && !rule.commands && rule.then !== "allow")
         .map((rule) => ({ ...this.#onFile(rule, file), covers: false })),
     );
-    return [...own, ...ofOperands];
+  }
+
+  /** A denial applies whatever a search would print. If it did not, refusals would spell out the file, with nobody asked. */
+  #catches(rule: Rule, file: Operand): Match {
+    if (rule.then === "allow" || (file.unmatched && rule.then !== "deny")) return "no";
+    return rule.paths?.catches(file, this.#anchors) ?? "yes";
   }
 
   #onFile(rule: Rule, file: Operand): Bearing {
     const path = file.names?.at(-1);
     const args = path === undefined ? undefined : { ...this.#site, path };
-    const catches = rule.then === "allow" ? "no" : (rule.paths?.catches(file, this.#anchors) ?? "yes");
+    const catches = this.#catches(rule, file);
     const covers = stops(rule.then) ? catches === "yes" : (rule.paths?.covers(file, this.#anchors) ?? true);
-    const sifted = file.sifted && rule.paths?.catches({ ...file, tree: false }, this.#anchors) !== "yes";
+    const sifted = file.sifted && (!file.tree || this.#catches(rule, { ...file, tree: false }) !== "yes");
     // With no path and no condition, a rule does not care which file it is.
     return {
       rule,
@@ -221,10 +231,13 @@ const hasPaths = (rule: Rule) => rule.paths !== undefined;
 
 function denial(rule: Rule | undefined, subject: Subject, isSure: boolean): string {
   const part = `\`${excerpt(subject.text, 200)}\``;
+  const files = subject.kind === "command" ? subject.operands : subject.kind === "file" ? [subject.file] : [];
   if (rule && isSure) {
-    const files = subject.kind === "command" ? subject.operands : subject.kind === "file" ? [subject.file] : [];
-    const reach = rule.paths && files.some((file) => file.tree) ? ", for what it names or what lies below that" : "";
+    const reach = rule.paths && files.some((file) => file.whole) ? ", for what it names or what lies below that" : "";
     return `Rule "${rule.name}" denies ${part}${reach}.${rule.message ? ` ${rule.message}` : ""}`;
+  }
+  if (files.some((file) => file.unseen)) {
+    return `${part} cannot be checked: it takes a folder that is too large to look through. Name a smaller one.`;
   }
   const why = subject.kind === "unresolved" ? subject.why : "a word or a path in it is only known when it runs";
   return `${part} cannot be checked: ${why}. Written out plainly, it may be allowed.`;

@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import { isWithin } from "../../protocol/paths.ts";
-import { type Anchors, fold, type Target } from "./targets.ts";
+import type { Anchor, Guard } from "../../protocol/coding-agent.ts";
+import { below, fold, isWithin } from "../../protocol/paths.ts";
+import type { Anchors, Target } from "./targets.ts";
 
 /** `maybe`: it depends on something that is only known when the call runs. */
 export type Match = "yes" | "maybe" | "no";
@@ -11,12 +12,14 @@ export interface PathPatterns {
   catches(target: Target, anchors: Anchors): Match;
   /** For rules that let a call through: only where the file really is. */
   covers(target: Target, anchors: Anchors): boolean;
+  /** What `catches` would catch, for a hook to seek on its machine. */
+  guard: Omit<Guard, "access">;
 }
 
 interface Pattern {
-  anchor: "root" | "home" | "absolute";
-  exact(relative: string): boolean;
-  loose(relative: string): boolean;
+  anchor: Anchor;
+  exact: RegExp;
+  loose: RegExp;
   /** The part before any wildcard, folded. */
   base: string;
 }
@@ -34,8 +37,10 @@ function compilePattern(source: string): Pattern {
   const glob = posix.normalize(`/${anchor === "home" ? source.slice(1) : source}`).replace(/^\/|\/$/g, "") || "**";
   const { base, isGlob } = picomatch.scan(glob, { unescape: true });
   const matcher = (globs: string[]) => {
-    const matches = picomatch(globs, { dot: true, nonegate: true, flags: "s", windows: false });
-    return (relative: string) => (relative === "" ? glob === "**" : matches(relative));
+    const sources = globs.map((each) => picomatch.makeRe(each, { dot: true, nonegate: true, windows: false }).source);
+    // A folder may be named like a glob, as `[id]` is. Only `**` matches the anchor itself.
+    const plain = `^${globs[0]?.replace(/[^\w/]/g, "\\$&")}$`;
+    return new RegExp(glob === "**" ? "^" : `^(?!$)(?:${[...sources, plain].join("|")})`, "s");
   };
   return {
     anchor,
@@ -49,33 +54,50 @@ function foldersOf({ anchor }: Pattern, anchors: Anchors): string[] {
   return anchor === "absolute" ? ["/"] : (anchors[anchor] ?? []);
 }
 
-function below(folder: string, name: string, matches: (relative: string) => boolean): boolean {
-  return isWithin(folder, name) && matches(name.slice(folder === "/" ? 1 : folder.length + 1));
+function matches(regex: RegExp, folder: string, name: string): boolean {
+  const relative = below(folder, name);
+  return relative !== undefined && regex.test(relative);
+}
+
+function byAnchor(patterns: Pattern[], form: "exact" | "loose"): Guard["included"] {
+  const sources: Guard["included"] = {};
+  for (const { anchor, [form]: regex } of patterns) {
+    sources[anchor] = sources[anchor] ? `${sources[anchor]}|${regex.source}` : regex.source;
+  }
+  return sources;
 }
 
 export function compilePaths(sources: readonly string[]): PathPatterns {
   const included = sources.filter((source) => !source.startsWith("!")).map(compilePattern);
   const excluded = sources.filter((source) => source.startsWith("!")).map((source) => compilePattern(source.slice(1)));
   const exactly = (patterns: Pattern[], name: string, anchors: Anchors) =>
-    patterns.some((pattern) => foldersOf(pattern, anchors).some((folder) => below(folder, name, pattern.exact)));
-  const loosely = (patterns: Pattern[], name: string, { tree, skips }: Target, anchors: Anchors) => {
+    patterns.some((pattern) => foldersOf(pattern, anchors).some((folder) => matches(pattern.exact, folder, name)));
+  const loosely = (patterns: Pattern[], name: string, { tree }: Target, anchors: Anchors) => {
     const folded = fold(name);
     return patterns.some((pattern) =>
       foldersOf(pattern, anchors)
         .map(fold)
         .some((folder) => {
-          const base = tree && pattern.base !== "" && posix.join(folder, pattern.base);
-          const holdsMatch = base && isWithin(folded, base) && !skips?.(base);
-          return holdsMatch || below(folder, folded, pattern.loose);
+          const holdsMatch = tree && pattern.base !== "" && isWithin(folded, posix.join(folder, pattern.base));
+          return holdsMatch || matches(pattern.loose, folder, folded);
         }),
     );
   };
+  const mayHoldMatch = (name: string, anchors: Anchors) =>
+    included.some((pattern) =>
+      foldersOf(pattern, anchors).some((folder) => {
+        const base = fold(posix.join(folder, pattern.base));
+        return isWithin(base, fold(name)) || isWithin(fold(name), base);
+      }),
+    );
   return {
+    guard: { included: byAnchor(included, "loose"), excluded: byAnchor(excluded, "exact") },
     catches(target, anchors) {
-      const { names } = target;
+      const { names, unseen } = target;
       if (!names) return "maybe";
-      if (names.some((name) => loosely(included, name, target, anchors) && !exactly(excluded, name, anchors)))
-        return "yes";
+      const isCaught = (name: string) => loosely(included, name, target, anchors) && !exactly(excluded, name, anchors);
+      if (names.some(isCaught)) return "yes";
+      if (unseen && names.some((name) => mayHoldMatch(name, anchors))) return "maybe";
       const isInProject = anchors.root.some((root) => isWithin(root, names.at(-1) ?? ""));
       return !isInProject && included.some((pattern) => foldersOf(pattern, anchors).length === 0) ? "maybe" : "no";
     },

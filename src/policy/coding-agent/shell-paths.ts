@@ -1,37 +1,53 @@
-import picomatch from "picomatch";
-import type { ShellGlob, ShellPaths } from "../../protocol/coding-agent.ts";
+import type { Guard, ShellGlob, ShellLine, ShellPaths, Sweep } from "../../protocol/coding-agent.ts";
 import { Problem } from "../../protocol/problem.ts";
+import type { Policy } from "../types.ts";
 import { splitLine } from "./shell/split.ts";
-import { unescapeGlob } from "./shell/words.ts";
+import { nameRegex, unescapeGlob, wildcardsIn } from "./shell/words.ts";
 import { MAX_NAME_CHARS } from "./subjects.ts";
 
 const MAX_GLOBS = 200;
 
-/** The paths and globs that classification will find in a shell line, for the hook to look at on its machine. */
-export function shellPaths(command: string, cwd: string, home: string): ShellPaths {
-  const [paths, globs] = [new Set<string>(), new Set<string>()];
+/** What classification will find in a shell line, for the hook to look at on its machine. */
+export function shellPaths(policy: Policy, { command, cwd, home }: ShellLine): ShellPaths {
+  const [paths, globs, sweeps] = [new Set<string>(), new Set<string>(), new Map<string, Sweep>()];
   let chars = 0;
   for (const part of splitLine(command, cwd, home)) {
-    for (const { path, glob } of part.kind === "command" ? part.files : part.kind === "file" ? [part.file] : []) {
+    const files = part.kind === "command" ? part.files : part.kind === "file" ? [part.file] : [];
+    for (const { path, glob, tree, access, sieve } of files) {
       if (path === undefined) continue;
-      chars += path.length;
+      const sweep = tree && { path, access, ...sieve };
+      const key = sweep ? JSON.stringify(sweep) : path;
+      chars += key.length;
       if (chars > MAX_NAME_CHARS) throw new Problem("too_large", "The line names too many files.");
       (glob ? globs : paths).add(path);
+      if (sweep) sweeps.set(key, sweep);
     }
   }
-  return { paths: [...paths], globs: [...globs].slice(0, MAX_GLOBS).flatMap(compileGlob) };
+  return {
+    paths: [...paths],
+    globs: [...globs].slice(0, MAX_GLOBS).flatMap(compileGlob),
+    sweeps: [...sweeps.values()],
+    guards: [...new Set([...sweeps.values()].map(({ access }) => access))].flatMap((each) => guardsOf(policy, each)),
+  };
+}
+
+function guardsOf(policy: Policy, access: Guard["access"]): Guard[] {
+  const tools = [...policy.tools.values()].filter(
+    ({ codingAgent }) => codingAgent === access || codingAgent === "shell",
+  );
+  const rules = new Set(tools.flatMap((tool) => policy.rulesOf(tool)));
+  return [...rules].flatMap(({ paths, then }) => (paths && then !== "allow" ? { access, ...paths.guard } : []));
 }
 
 /** A glob that is left out is never expanded, and so counts as any file. */
 function compileGlob(pattern: string): ShellGlob[] {
-  const segments = pattern.slice(1).split("/");
-  const wildcards = (segment: string) => segment.replace(/\\./gs, "").match(/[*?[]/g)?.length ?? 0;
-  // zsh lets `**` cross folders, and each further star multiplies the cost of a match.
-  if (pattern.length > 4096 || segments.some((segment) => segment === "**" || wildcards(segment) > 4)) return [];
-  const options = { posix: true, nonegate: true, nobrace: true, noextglob: true, fastpaths: false };
-  const steps = segments.map((segment) => ({
-    name: unescapeGlob(segment),
-    regex: wildcards(segment) > 0 ? picomatch.makeRe(segment, options).source : undefined,
-  }));
+  if (pattern.length > 4096) return [];
+  const steps: ShellGlob["steps"] = [];
+  for (const segment of pattern.slice(1).split("/")) {
+    // zsh lets `**` cross folders.
+    const regex = wildcardsIn(segment) > 0 && segment !== "**" ? nameRegex(segment, { nobrace: true }) : undefined;
+    if (wildcardsIn(segment) > 0 && regex === undefined) return [];
+    steps.push({ name: unescapeGlob(segment), regex });
+  }
   return [{ pattern, steps }];
 }

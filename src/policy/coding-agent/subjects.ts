@@ -10,12 +10,15 @@ export const MAX_NAME_CHARS = 400_000;
 
 export interface Operand extends Target {
   access: FileUse["access"];
+  /** It is, or lies in, a folder that the call takes whole. */
+  whole?: boolean;
 }
 
 /** One thing in a call that is classified on its own. `text` names it for people. */
 export type Subject =
   | { kind: "command"; text: string; part: CommandPart; operands: Operand[] }
-  | { kind: "file"; text: string; file: Operand }
+  /** `inside` holds the guarded files in a folder. Like a command's operands, they need no allow rule. */
+  | { kind: "file"; text: string; file: Operand; inside?: Operand[] }
   | { kind: "unresolved"; text: string; why: string };
 
 export interface Subjects {
@@ -34,9 +37,10 @@ export function subjectsOf(tool: "shell" | "read" | "write", args: JsonObject): 
   const operandsOf = (use: FileUse): Operand[] => {
     const operands: Operand[] = [];
     for (const path of room < 0 ? [] : files.pathsOf(use)) {
-      const target = files.targetOf(path, use);
-      operands.push({ ...target, access: use.access });
-      room -= Math.max(40, path?.length ?? 0, target.names?.join().length ?? 0);
+      for (const target of files.targetsOf(path, use)) {
+        operands.push({ ...target, access: use.access, whole: use.tree });
+        room -= Math.max(40, path?.length ?? 0, target.names?.join().length ?? 0);
+      }
       if (room < 0) break;
     }
     return operands;
@@ -44,7 +48,10 @@ export function subjectsOf(tool: "shell" | "read" | "write", args: JsonObject): 
   const subjects = parts.flatMap((part): Subject[] => {
     const { kind, text } = part;
     if (kind === "command") return [{ kind, text, part, operands: part.files.flatMap(operandsOf) }];
-    return kind === "file" ? operandsOf(part.file).map((file) => ({ kind, text, file })) : [part];
+    if (kind === "unresolved") return [part];
+    const operands = operandsOf(part.file);
+    const [file, ...inside] = operands;
+    return part.file.tree && file ? [{ kind, text, file, inside }] : operands.map((file) => ({ kind, text, file }));
   });
   if (room >= 0) return { subjects, anchors };
   return {
@@ -62,9 +69,9 @@ function shellParts({ command, home }: ShellArgs, cwd: string): Part[] {
 
 function fileParts(access: FileUse["access"], args: ReadArgs & WriteArgs, cwd: string): Part[] {
   const names = new Set([args.path, ...(args.morePaths ?? []), ...patchPaths(args.patch ?? "")]);
-  const reach = { tree: args.search === "all" || args.delete === true, search: args.search !== undefined };
+  const tree = args.search === true || args.delete === true;
   return [...names].flatMap((name) => {
     const paths = name.startsWith("~/") && args.home === undefined ? [undefined] : toolPaths(name, cwd, args.home);
-    return paths.map((path): Part => ({ kind: "file", text: name, file: { access, path, ...reach } }));
+    return paths.map((path): Part => ({ kind: "file", text: name, file: { access, path, tree } }));
   });
 }

@@ -1,4 +1,4 @@
-import type { Layout, Site } from "../../protocol/coding-agent.ts";
+import type { Found, Site } from "../../protocol/coding-agent.ts";
 import { isWithin, spellings } from "../../protocol/paths.ts";
 import type { FileUse } from "./shell/types.ts";
 
@@ -11,14 +11,13 @@ export interface Target {
   names: string[] | undefined;
   /** Everything below it is used too. */
   tree: boolean;
-  /** For a search: whether it cannot come upon this path, which is folded. */
-  skips?(path: string): boolean;
-  /** Which of the files below it are used is only known when the call runs. */
+  /** The hook could not tell what lies below it. */
+  unseen?: boolean;
+  /** It may turn out not to be used: `find` may not pick it, or it only lies in a folder that is changed. */
   sifted?: boolean;
+  /** A search reads it, and can print none of its lines. */
+  unmatched?: boolean;
 }
-
-/** macOS takes names that differ in case or in Unicode form for the same file. */
-export const fold = (name: string): string => name.normalize("NFC").toLowerCase();
 
 /** The folders that patterns start from, each by all its names. */
 export interface Anchors {
@@ -32,10 +31,10 @@ export class Files {
   readonly anchors: Anchors;
   readonly #links: Map<string, string>;
   readonly #globs: Map<string, string[]>;
-  readonly #layout: Record<keyof Layout, Set<string>> | undefined;
+  readonly #found: Map<string | undefined, Found | null>;
 
-  constructor({ cwd = UNNAMED_ROOT, root = cwd, home, links = {}, globs = {}, layout }: Site) {
-    this.#layout = layout && { entries: new Set(layout.entries.map(fold)), ignored: new Set(layout.ignored.map(fold)) };
+  constructor({ cwd = UNNAMED_ROOT, root = cwd, home, links = {}, globs = {}, found = {} }: Site) {
+    this.#found = new Map(Object.entries(found));
     this.#links = new Map(Object.entries(links));
     this.#globs = new Map(Object.entries(globs));
     this.anchors = { root: this.#names(root) ?? [], home: home === undefined ? undefined : this.#names(home) };
@@ -46,27 +45,19 @@ export class Files {
     return glob && path !== undefined ? (this.#globs.get(path) ?? (listed ? [] : [undefined])) : [path];
   }
 
-  targetOf(path: string | undefined, { tree = false, search = false, sifted }: FileUse): Target {
+  /** The file itself and, for a folder that is taken whole, the guarded files that the hook found in it. */
+  targetsOf(path: string | undefined, { access, tree = false, sifted }: FileUse): Target[] {
     const names = path === undefined ? undefined : this.#names(path);
-    const start = names?.at(-1);
-    if (!search || start === undefined) return { names, tree, sifted };
-    return { names, tree: true, sifted, skips: (below) => this.#skips(fold(start), below, !tree) };
-  }
-
-  #skips(start: string, path: string, obeysGit: boolean): boolean {
-    const roots = this.anchors.root.map(fold);
-    const root = roots.findLast((each) => isWithin(each, path));
-    const realRoot = roots.at(-1) ?? "/";
-    // The project's ignore files do nothing for a search that starts outside it.
-    if (!this.#layout || root === undefined || root === "/" || !isWithin(realRoot, start)) return false;
-    const { entries, ignored } = this.#layout;
-    const steps = path.slice(root.length + 1).split("/");
-    if (path !== root && !entries.has(steps[0] ?? "")) return true;
-    // A folder that is named is searched, ignored or not.
-    const named = start.slice(realRoot.length).split("/").length - 1;
-    const isIgnored = (step: string, at: number) =>
-      ignored.has(step) || ignored.has(`/${steps.slice(0, at + 1).join("/")}`);
-    return obeysGit && steps.some((step, at) => at >= named && isIgnored(step, at));
+    const found = tree ? this.#found.get(path) : undefined;
+    if (!found) return [{ names, tree, sifted, unseen: found === null }];
+    // A write can also create what is guarded, and outside the project a folder may be closed to the hook alone.
+    const isAllSeen = access === "read" && isWithin(this.anchors.root.at(-1) ?? "/", names?.at(-1) ?? "/");
+    const inside = (each: string) => ({ names: this.#names(each), tree: false, sifted: sifted || access === "write" });
+    return [
+      { names, tree: !isAllSeen, sifted: sifted && !isAllSeen },
+      ...found.taken.map(inside),
+      ...found.unmatched.map((each) => ({ ...inside(each), unmatched: true })),
+    ];
   }
 
   #names(path: string): string[] | undefined {

@@ -21,15 +21,21 @@ export interface CodingTool {
 const text = { type: "string" };
 const path = { type: "string", minLength: 1, maxLength: 4096 };
 const folder = { ...path, pattern: "^/" };
-const names = { type: "array", maxItems: 1000, items: path };
+const paths = { type: "array", items: folder };
 const options = { type: "object", description: "The rest of the host's input." };
 const site = {
   cwd: folder,
   root: folder,
   home: folder,
   links: { type: "object", additionalProperties: path },
-  globs: { type: "object", additionalProperties: { type: "array", items: folder } },
-  layout: object({ entries: names, ignored: names }, "entries", "ignored"),
+  globs: { type: "object", additionalProperties: paths },
+  found: {
+    type: "object",
+    additionalProperties: {
+      ...object({ taken: paths, unmatched: paths }, "taken", "unmatched"),
+      type: ["object", "null"],
+    },
+  },
   options,
 };
 const files = { path, morePaths: { type: "array", maxItems: 2000, items: path }, ...site };
@@ -57,7 +63,7 @@ export const codingTools: Record<CodingToolName, CodingTool> = {
   },
   read: {
     description: "Reads, lists or searches files on the agent's machine.",
-    input: object({ ...files, search: { enum: ["all", "unignored"] } }, "path"),
+    input: object({ ...files, search: { type: "boolean" } }, "path"),
     effect: "read",
     external: false,
     generic: false,

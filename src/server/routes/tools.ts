@@ -9,9 +9,22 @@ import type { App } from "../request.ts";
 const Folder = z.string().max(4096).startsWith("/");
 const ShellLine = z.strictObject({ command: z.string(), cwd: Folder, home: Folder });
 const GlobStep = z.object({ name: z.string(), regex: z.string().optional() });
+const Texts = z.array(z.string());
+const Access = z.enum(["read", "write"]);
+const Sieve = z.object({
+  obeysGit: z.boolean(),
+  followsLinks: z.boolean(),
+  only: Texts,
+  skipsFiles: Texts,
+  skipsFolders: Texts,
+  words: z.array(Texts),
+});
+const ByAnchor = z.object({ root: z.string(), home: z.string(), absolute: z.string() }).partial();
 const ShellPaths = z.object({
-  paths: z.array(z.string()),
+  paths: Texts,
   globs: z.array(z.object({ pattern: z.string(), steps: z.array(GlobStep) })),
+  sweeps: z.array(Sieve.partial().extend({ path: z.string(), access: Access })),
+  guards: z.array(z.object({ access: Access, included: ByAnchor, excluded: ByAnchor })),
 });
 
 export function toolRoutes(app: App, gate: Gate): void {
@@ -41,6 +54,6 @@ export function toolRoutes(app: App, gate: Gate): void {
         response: { 200: ShellPaths, default: ProblemView },
       },
     },
-    async ({ body }) => shellPaths(body.command, body.cwd, body.home),
+    async ({ body }) => shellPaths(gate.policy(gate.store.records), body),
   );
 }

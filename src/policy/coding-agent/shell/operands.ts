@@ -1,6 +1,8 @@
 import { posix } from "node:path";
+import type { Sieve } from "../../../protocol/coding-agent.ts";
 import { namesIn, patchPaths, under } from "../../../protocol/paths.ts";
 import { type GitLine, readGit } from "./git.ts";
+import { readSearch, type Search } from "./search.ts";
 import { ANY_WORDS, type Arg, type FileUse, type Folders, literal, programOf, setOf } from "./types.ts";
 import { escapeGlob } from "./words.ts";
 import { foundBy, INTERPRETER, type Input } from "./wrappers.ts";
@@ -13,22 +15,21 @@ const TEXT_ONLY = setOf(`echo printf true false : sleep seq expr tr basename dir
 /** They show names and sizes but no contents, so an operand that is not known is no cause to stop them. */
 const LISTERS = setOf("ls tree stat du df file wc test [ realpath readlink cd pushd find fd");
 const READERS = setOf(`cat tac head tail less more bat nl od xxd hexdump strings base64 cut paste join comm column fold
-  fmt rev diff cmp sort uniq md5sum sha1sum sha256sum shasum zcat source . sh bash zsh dash grep egrep fgrep rg ag sed
-  awk gawk jq yq`);
-/** Their first operand is a pattern or a program, unless an option supplies it. */
-const SCRIPTED = setOf("grep egrep fgrep rg ag sed awk gawk jq yq");
+  fmt rev diff cmp sort uniq md5sum sha1sum sha256sum shasum zcat source . sh bash zsh dash sed awk gawk jq yq`);
+/** Their first operand is a program, unless an option supplies it. */
+const SCRIPTED = setOf("sed awk gawk jq yq");
 const WRITERS = setOf("rm rmdir unlink shred truncate touch mkdir tee chmod chown chgrp patch gzip gunzip");
 const COPIERS = setOf("cp mv ln install rsync scp");
 const ARCHIVERS = setOf("tar zip 7z dd");
 const RECURSIVE = /^(-[a-zA-Z]*[rR]|--(dereference-)?recursive)/;
+/** These programs, and these options of the others, read through the links in a folder. */
+const FOLLOWS_LINKS = /^(diff|zip|scp|7z|-[a-zA-Z]*[Lh][a-zA-Z]*|--dereference|--copy-links)$/;
 const GIT_WRITERS = setOf("checkout restore rm mv clean clone init worktree config");
 /** Options whose value is text rather than a file. */
 const TEXT_OPTIONS: Record<string, RegExp> = {
   git: /^(-[a-z]*m|--message|--grep|--author|--format|--pretty|-[SG])$/,
   gh: /^(-[tb]|--title|--body)$/,
   find: /^-(i?name|i?path|i?regex|printf|type)$/,
-  grep: /^(-[eABCm]|--regexp|--exclude|--exclude-dir)$/,
-  rg: /^(-[eABCmt]|--regexp)$/,
   sed: /^(-e|--expression)$/,
   awk: /^-[Fv]$/,
   cut: /^-[dfc]$/,
@@ -56,10 +57,13 @@ export function usesOf(word: Arg, access: FileUse["access"], folders: Folders, t
   if (word.kind === "text" && NOT_A_FILE.test(word.text)) return [];
   const starts = word.text.startsWith("/") ? ["/"] : folders;
   if (!starts || word.kind === "one" || word.kind === "many") return [{ access, path: undefined }];
+  const sifted = word.kind === "found";
+  // A folder that `find` picks by its name may hold files of any name.
+  const sieve = word.only && !tree ? { only: word.only } : undefined;
   return starts.map((folder) =>
     word.kind === "glob"
       ? { access, path: under(escapeGlob(folder), word.text), glob: true, tree }
-      : { access, path: under(folder, word.text), tree: tree || word.kind === "found", sifted: word.kind === "found" },
+      : { access, path: under(folder, word.text), tree: tree || sifted, sifted, sieve },
   );
 }
 
@@ -71,6 +75,12 @@ export function filesOf(name: Arg, args: readonly Arg[], cwd: Folders, input: In
   if (/^apply_?patch$/.test(program)) return patchFiles(args[0] ?? literal(input.text ?? ""), cwd);
   const git = program === "git" ? readGit(args) : undefined;
   const folders = git ? gitFolders(git, cwd) : program === "tar" ? tarFolders(args, cwd) : cwd;
+  const search = !git
+    ? readSearch(program, args, input)
+    : git.rest[0]?.text === "grep"
+      ? readSearch("git", git.rest.slice(1), input)
+      : undefined;
+  if (search && !git) return [...itself, ...searchedFiles(search, folders)];
   const words = withoutText(program, git ? [...git.options, ...git.rest.slice(1)] : args);
   const use: Operands["use"] = (chosen, access, tree = false) =>
     chosen.flatMap(namedBy).flatMap((word) => usesOf(word, access, folders, tree));
@@ -82,8 +92,27 @@ export function filesOf(name: Arg, args: readonly Arg[], cwd: Folders, input: In
     use,
   };
   const deleted = program === "find" && line.has(/^-delete$/) ? use(foundBy(args), "write", true) : [];
-  const named = git ? gitFiles(line, git) : namedFiles(line);
-  return [...itself, ...named, ...deleted, ...use(outputsOf(program, args), "write")];
+  const follows = [program, ...args.map((word) => word.text)].some((text) => FOLLOWS_LINKS.test(text));
+  const named = git ? gitFiles(line, git) : sieved(namedFiles(line), follows ? { followsLinks: true } : {});
+  const searched = search ? searchedFiles(search, folders) : [];
+  return [...itself, ...named, ...searched, ...deleted, ...use(outputsOf(program, args), "write")];
+}
+
+function sieved(uses: FileUse[], sieve: Sieve): FileUse[] {
+  return uses.map((use) => (use.tree && use.access === "read" ? { ...use, sieve: { ...sieve, ...use.sieve } } : use));
+}
+
+function searchedFiles({ paths, patternFiles, recursive, sieve }: Search, folders: Folders): FileUse[] {
+  const read = (words: Arg[], tree: boolean) => words.flatMap((word) => usesOf(word, "read", folders, tree));
+  // What a search would skip, it still reads if `find` hands it over by name.
+  const picked = paths.filter((word) => word.kind === "found");
+  const typed = paths.filter((word) => word.kind !== "found");
+  const { words, followsLinks } = sieve;
+  return [
+    ...read(patternFiles, false),
+    ...sieved(read(typed, recursive), sieve),
+    ...sieved(read(picked, recursive), { words, followsLinks }),
+  ];
 }
 
 interface Operands {
@@ -121,12 +150,9 @@ function gitFiles({ words, use }: Operands, git: GitLine): FileUse[] {
   return known([...entered, ...use(words, "read"), ...writes]);
 }
 
-function readerFiles({ program, words, operands, has, use }: Operands): FileUse[] {
-  const search = program === "rg" || program === "ag";
-  const tree = search ? has(/^(-[a-zA-Z]*u|--no-ignore|--unrestricted)/) : /grep|diff/.test(program) && has(RECURSIVE);
-  const files = (tree || search) && operands.length === 0 ? [...words, literal(".")] : words;
+function readerFiles({ program, words, has, use }: Operands): FileUse[] {
   const inPlace = /^(sed|yq|g?awk)$/.test(program) && has(/^(-[a-zA-Z]*i|--in-?place)/);
-  return [...use(files, "read", tree).map((file) => ({ ...file, search })), ...(inPlace ? use(words, "write") : [])];
+  return [...use(words, "read", program === "diff"), ...(inPlace ? use(words, "write") : [])];
 }
 
 function copierFiles({ program, words, operands, has, use }: Operands): FileUse[] {
@@ -191,7 +217,7 @@ function withoutText(program: string, args: readonly Arg[]): Arg[] {
     const isValue = option.test(args[index - 1]?.text ?? "") && !option.test(args[index - 2]?.text ?? "");
     return !isValue && !(word.text.includes("=") && option.test(word.text.slice(0, word.text.indexOf("="))));
   });
-  const supplied = args.some((word) => /^(-[a-zA-Z]*[ef]|--(regexp|expression|file|from-file))/.test(word.text));
+  const supplied = args.some((word) => /^(-[a-zA-Z]*[ef]|--(expression|file|from-file))/.test(word.text));
   if (!SCRIPTED.has(program) || supplied) return words;
   // BSD sed takes an empty word after -i.
   const pattern = words.find((word) => !word.text.startsWith("-") && !(program === "sed" && word.text === ""));

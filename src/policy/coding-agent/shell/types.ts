@@ -1,3 +1,5 @@
+import type { Sieve } from "../../../protocol/coding-agent.ts";
+
 /** One word of a command, after the expansions that can be worked out without running anything. */
 export interface Arg {
   /**
@@ -6,6 +8,8 @@ export interface Arg {
    */
   kind: "text" | "glob" | "one" | "many" | "found";
   text: string;
+  /** For `found`: the file's own name matches one of these regular expressions. */
+  only?: string[];
 }
 
 export interface FileUse {
@@ -15,8 +19,8 @@ export interface FileUse {
   glob?: boolean;
   /** Everything below the path is used too. */
   tree?: boolean;
-  /** A search below the path. Unless `tree` is set, it skips what the project's git ignores. */
-  search?: boolean;
+  /** Which files of the tree are used, as far as the command's words tell. */
+  sieve?: Sieve;
   /** Only some files of the tree are used, as `find` picks them. */
   sifted?: boolean;
   /** Only its name and size are shown. */

@@ -1,3 +1,4 @@
+import picomatch from "picomatch";
 import type { HereDoc, ParsedScript, Word, WordPart } from "unbash";
 import { ANY_WORDS, type Arg, literal } from "./types.ts";
 
@@ -7,6 +8,21 @@ export type Lookup = (name: string) => Arg | undefined;
 
 export const escapeGlob = (text: string): string => text.replace(/[\\*?[\]{}()!+@|]/g, "\\$&");
 export const unescapeGlob = (pattern: string): string => pattern.replace(/\\(.)/gs, "$1");
+
+/** A regular expression for a glob of one name. Undefined if it has so many wildcards that a match could be slow. */
+export function nameRegex(glob: string, options: picomatch.PicomatchOptions = {}): string | undefined {
+  if (glob === "" || glob.length > 255 || wildcardsIn(glob) > 4) return undefined;
+  return picomatch.makeRe(glob, { posix: true, nonegate: true, noextglob: true, fastpaths: false, ...options }).source;
+}
+
+export const wildcardsIn = (glob: string): number => glob.replace(/\\./gs, "").match(/[*?[]/g)?.length ?? 0;
+
+/** For the globs that programs match names with. Undefined if one is unknown, or may be read otherwise here. */
+export function namePatterns(globs: readonly Arg[]): string[] | undefined {
+  const isPlain = ({ kind, text }: Arg) => kind === "text" && !/[^\w*?.,{} -]|\.\.|\{.*\{/.test(text);
+  const patterns = globs.map((glob) => (isPlain(glob) ? nameRegex(glob.text, { dot: true }) : undefined));
+  return patterns.every((pattern) => pattern !== undefined) ? patterns : undefined;
+}
 
 /** The words that the shell will make of one, as far as its text and the known variables tell. */
 export function expand(word: Word, lookup: Lookup): Arg[] {

@@ -1,7 +1,7 @@
 import { readGit } from "./git.ts";
 import { type Options, readOptions } from "./options.ts";
 import { ANY_WORDS, type Arg, literal, programOf, setOf } from "./types.ts";
-import { unescapeGlob } from "./words.ts";
+import { namePatterns, unescapeGlob } from "./words.ts";
 
 /** What a command runs in its turn. */
 export type Inner =
@@ -221,11 +221,27 @@ export function foundBy(args: readonly Arg[]): Arg[] {
   const end = operands.findIndex((word) => /^[-(!]/.test(word.text));
   const starts = end === -1 ? operands : operands.slice(0, end);
   const names = args.filter((_, index) => /^-i?name$/.test(args[index - 1]?.text ?? ""));
+  const only = soughtNames(args);
   const found = (starts.length > 0 ? starts : [literal(".")]).map((start): Arg => {
-    return start.kind === "text" ? { kind: "found", text: start.text } : ANY_WORDS;
+    return start.kind === "text" ? { kind: "found", text: start.text, only } : ANY_WORDS;
   });
   // The name that is sought counts too, so that `find -name .env -exec cat` meets a rule for that name.
-  return [...found, ...names.map((name): Arg => ({ kind: "found", text: unescapeGlob(name.text) }))];
+  return [...found, ...names.map((name): Arg => ({ kind: "found", text: unescapeGlob(name.text), only }))];
+}
+
+/** Set where `find` acts only on what one of its `-name` tests matches. */
+function soughtNames(args: readonly Arg[]): string[] | undefined {
+  const texts = args.map((word) => word.text);
+  const isNegated = (at: number) => /^(!|-not)$/.test(texts[at - 1] ?? "");
+  const isName = (at: number) => /^-i?name$/.test(texts[at] ?? "") && !isNegated(at);
+  const action = texts.findIndex((text) => /^-(f?print|f?ls|exec|ok|delete|prune)/.test(text));
+  const widens = (text: string, at: number) =>
+    text === "," ||
+    (text === "(" && isNegated(at)) ||
+    (/^-or?$/.test(text) && !(isName(at - 2) && isName(at + 1))) ||
+    (isName(at) && action !== -1 && action < at);
+  const names = args.filter((_, at) => isName(at - 1));
+  return names.length === 0 || texts.some(widens) ? undefined : namePatterns(names);
 }
 
 function unwrapFind(args: Arg[]): Wrapping | undefined {
