@@ -1,6 +1,6 @@
 import { append } from "../evidence/tree.ts";
 import { readActionRows } from "./action-queries.ts";
-import { type Action, type ActionRow, actionFrom, actionRow, upsertActions } from "./actions.ts";
+import { type Action, type ActionRow, actionRow, upsertActions } from "./actions.ts";
 import { type Cell, changeCell, readCells, upsertCells } from "./cells.ts";
 import type { Reader, Session } from "./database.ts";
 import type { Head } from "./head.ts";
@@ -11,6 +11,7 @@ import type { Query } from "./sql.ts";
 import type { Tables } from "./tables.ts";
 import { type Staged, Transaction } from "./transaction.ts";
 import { placeOf, Unfinished } from "./unfinished.ts";
+import type { Written } from "./written.ts";
 
 /** More rows than this go out in pieces, inside the one transaction. All at once, they would outlast its timeouts. */
 const MAX_UNSENT = 2048;
@@ -25,14 +26,29 @@ export interface Needs {
 export class Rows {
   readonly actions = new Map<string, ActionRow | undefined>();
   readonly cells = new Map<string, Cell>();
+  readonly written: Written;
 
-  async fetch(reader: Reader, { actions = [], cells = [] }: Needs): Promise<void> {
-    const [ids, keys] = [[...new Set(actions)], [...new Set(cells)]];
-    const [actionRows, cellRows] = await Promise.all([readActionRows(reader, ids), readCells(reader, keys)]);
+  constructor(written: Written) {
+    this.written = written;
+  }
+
+  fetch(reader: Reader, { actions, cells }: Needs): Promise<unknown> {
+    return Promise.all([
+      actions?.length && this.#fetchActions(reader, [...new Set(actions)]),
+      cells?.length && this.#fetchCells(reader, [...new Set(cells)]),
+    ]);
+  }
+
+  async #fetchActions(reader: Reader, ids: string[]): Promise<void> {
+    const rows = await readActionRows(reader, ids);
     for (const id of ids) this.actions.set(id, undefined);
+    for (const row of rows) this.actions.set(row.id, row);
+  }
+
+  async #fetchCells(reader: Reader, keys: string[]): Promise<void> {
+    const cells = await readCells(reader, keys);
     for (const key of keys) this.cells.set(key, { key, value: null, count: 0 });
-    for (const row of actionRows) this.actions.set(row.id, row);
-    for (const cell of cellRows) this.cells.set(cell.key, cell);
+    for (const cell of cells) this.cells.set(cell.key, cell);
   }
 }
 
@@ -84,7 +100,7 @@ export class Batch {
     if (!this.#rows.actions.has(id)) await this.prefetch({ actions: [id] });
     const row = this.#rows.actions.get(id);
     if (!row) return undefined;
-    const action = actionFrom(this.keys, row);
+    const action = this.#rows.written.actionFrom(this.keys, row);
     const place = placeOf(action);
     if (place !== undefined && !(await this.unfinished.has(place))) throw tampered(`action ${id}`);
     this.#places.set(id, place);
@@ -97,7 +113,7 @@ export class Batch {
     return unsent ? changeCell(stored, unsent) : stored;
   }
 
-  prefetch(needs: Needs): Promise<void> {
+  prefetch(needs: Needs): Promise<unknown> {
     return this.#rows.fetch(this.#session, needs);
   }
 
@@ -108,9 +124,13 @@ export class Batch {
 
   /** The writes that have not been sent yet. */
   drain(): Query<unknown>[] {
-    const actions = Array.from(this.#actions, ([id, isNew]) =>
-      actionRow(this.keys, this.changed.get(id) as Action, isNew),
-    );
+    const actions = [];
+    for (const [id, isNew] of this.#actions) {
+      const action = this.changed.get(id) as Action;
+      const row = actionRow(this.keys, action, isNew);
+      this.#rows.written.note(row, action);
+      actions.push(row);
+    }
     const writes = upsertActions(actions).concat(
       upsertCells([...this.#cells.values()]),
       insertEntries(this.#entries),

@@ -76,13 +76,13 @@ function inChunks<Item, Row>(items: readonly Item[], each: (chunk: Item[]) => Qu
 }
 
 /** Reads by many keys in few statements. */
-export async function readByKeys<Key, Row>(
+export function readByKeys<Key, Row>(
   reader: { query<Any>(query: Query<Any>): Promise<Any[]> },
   select: (...keys: Key[]) => Query<Row>,
   keys: readonly Key[],
 ): Promise<Row[]> {
-  const pages = await Promise.all(inChunks(keys, (chunk) => select(...chunk)).map((page) => reader.query(page)));
-  return pages.flat();
+  const pages = inChunks(keys, (chunk) => select(...chunk)).map((page) => reader.query(page));
+  return pages.length === 1 ? (pages[0] as Promise<Row[]>) : Promise.all(pages).then((rows) => rows.flat());
 }
 
 type Column<T extends keyof Tables> = keyof Tables[T] & string;

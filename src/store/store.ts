@@ -11,6 +11,7 @@ import type { Keys } from "./keys.ts";
 import { catchUp, Records } from "./records.ts";
 import type { Query } from "./sql.ts";
 import type { Transaction } from "./transaction.ts";
+import { Written } from "./written.ts";
 
 const MAX_BATCH = 128;
 const FRESH_READING_MS = 1000;
@@ -51,6 +52,7 @@ export class Store extends EventEmitter<Events> implements Reader {
   records = new Records();
   head: Head;
   readonly #parts: StoreParts;
+  readonly #written = new Written();
   readonly #queue: Job[] = [];
   #writing: Promise<void> | undefined;
   #nextSync: Promise<void> | undefined;
@@ -162,7 +164,7 @@ export class Store extends EventEmitter<Events> implements Reader {
 
   async #commit(session: Session, jobs: Job[], askedAt: number): Promise<void> {
     const { heads, anchor, clock } = this.#parts;
-    const rows = new Rows();
+    const rows = new Rows(this.#written);
     const needs = {
       actions: jobs.flatMap((job) => job.needs?.actions ?? []),
       cells: jobs.flatMap((job) => job.needs?.cells ?? []),

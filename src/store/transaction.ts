@@ -84,7 +84,7 @@ export class Transaction implements Reader {
   }
 
   /** Saves round trips before reading many rows by key. */
-  prefetch(needs: Needs): Promise<void> {
+  prefetch(needs: Needs): Promise<unknown> {
     return this.#batch.prefetch(needs);
   }
 

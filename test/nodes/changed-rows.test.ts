@@ -35,6 +35,10 @@ const CHANGES = {
     const { payload } = await rowOf(gate, "actions", other.id);
     return [() => setColumns(gate, "actions", shown.id, { payload }), () => checker.approve(shown)];
   },
+  async "the MAC alone"({ gate, refund, checker }) {
+    const action = await refund();
+    return [() => setColumns(gate, "actions", action.id, { mac: "x".repeat(43) }), () => checker.approve(action)];
+  },
   async "a vote"({ gate, refund, checker }) {
     const [approved, action] = [await refund(500, { tool: "local.refund" }), await refund()];
     await checker.approve(approved);
