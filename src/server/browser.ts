@@ -29,7 +29,7 @@ export function deviceOf({ headers }: FastifyRequest): string {
 }
 
 /** Each proxy appends its own peer to X-Forwarded-For. What stands further left is only the client's word. */
-export function addressOf({ headers, ip }: FastifyRequest, proxies: number): string {
+function addressOf({ headers, ip }: FastifyRequest, proxies: number): string {
   const forwarded =
     proxies > 0 &&
     String(headers["x-forwarded-for"] ?? "")

@@ -1,5 +1,6 @@
 import { MASK } from "../../protocol/api.ts";
 import type { Json, JsonObject } from "../../protocol/json.ts";
+import { concealer } from "../../protocol/spellings.ts";
 
 /** Anything shorter occurs inside other text by chance, and masking it there would spell it out. */
 const MIN_INNER_LENGTH = 4;
@@ -8,10 +9,9 @@ const MIN_INNER_LENGTH = 4;
 export function masker(secrets: readonly string[], args: JsonObject): (value: Json) => Json {
   const whole = new Set(secrets.flatMap((name) => leavesOf(Object.hasOwn(args, name) ? args[name] : undefined)));
   if (whole.size === 0) return (value) => value;
-  const inner = [...new Set([...whole].filter((text) => text.length >= MIN_INNER_LENGTH).flatMap(spellingsOf))];
-  inner.sort((a, b) => b.length - a.length);
-  const maskText = (text: string) =>
-    whole.has(text) ? MASK : inner.reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+  const inner = [...whole].filter(({ length }) => length >= MIN_INNER_LENGTH);
+  const conceal = concealer(inner, MASK, { loosely: true });
+  const maskText = (text: string) => (whole.has(text) ? MASK : conceal(text));
   const mask = (value: Json): Json => {
     if (typeof value === "string") return maskText(value);
     if (typeof value === "number") return maskText(String(value)) === String(value) ? value : MASK;
@@ -29,11 +29,4 @@ export function masker(secrets: readonly string[], args: JsonObject): (value: Js
 function leavesOf(value: Json | undefined): string[] {
   if (typeof value === "object" && value !== null) return Object.values(value).flatMap(leavesOf);
   return typeof value === "number" || (typeof value === "string" && value !== "") ? [String(value)] : [];
-}
-
-/** As it is, in a URL or a form, in JSON, and in JSON inside a JSON string. */
-function spellingsOf(text: string): string[] {
-  const inJson = (plain: string) => JSON.stringify(plain).slice(1, -1);
-  const inForm = String(new URLSearchParams({ "": text })).slice(1);
-  return [text, encodeURIComponent(text), inForm, inJson(text), inJson(inJson(text))];
 }
