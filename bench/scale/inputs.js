@@ -9,7 +9,8 @@ const times = (bytes, each, make) => Array.from({ length: Math.floor(bytes / eac
 export const SHAPES = {
   "one string": (bytes) => times(bytes, 32, () => "The customer was charged twice. ").join(""),
   "non-ASCII text": (bytes) => times(bytes, 31, () => 'Größe "返金" 🙂 ç\n').join(""),
-  "small keys": (bytes) => Object.fromEntries(times(bytes, 11, (at) => [`k${(36 ** 5 - 1 - at).toString(36)}`, at % 10])),
+  "small keys": (bytes) =>
+    Object.fromEntries(times(bytes, 11, (at) => [`k${(36 ** 5 - 1 - at).toString(36)}`, at % 10])),
   "a long array": (bytes) => times(bytes, 6, (at) => 100.5 + (at % 800)),
   rows: (bytes) => times(bytes, 48, (at) => ({ sku: `A-${at}`, tags: ["new"], paid: at % 2 === 0 })),
 };
@@ -31,7 +32,10 @@ export function toolSchema(at) {
 export function importsConfig(toolUrl) {
   const config = refundsConfig(toolUrl);
   const properties = { batch: { type: "string" }, hold: { type: "boolean" }, data: {} };
-  config.connectors.billing.tools.import = { path: "/imports", input: { type: "object", required: ["hold"], properties } };
+  config.connectors.billing.tools.import = {
+    path: "/imports",
+    input: { type: "object", required: ["hold"], properties },
+  };
   config.rules.push(
     { name: "imports", tools: ["billing.import"], when: "!args.hold", then: "allow" },
     { name: "held-imports", tools: ["billing.import"], when: "args.hold", then: { review: "finance" } },
@@ -50,7 +54,12 @@ export function withTools(config, count) {
   const { tools } = config.connectors.billing;
   for (let at = 0; at < count; at++) {
     tools[`refund${at}`] = { ...tools.refund, path: `/refunds/${at}`, input: toolSchema(at) };
-    config.rules.push({ name: `refund${at}`, tools: [`billing.refund${at}`], when: `args.amount <= ${100 + at}`, then: "allow" });
+    config.rules.push({
+      name: `refund${at}`,
+      tools: [`billing.refund${at}`],
+      when: `args.amount <= ${100 + at}`,
+      then: "allow",
+    });
   }
   return config;
 }

@@ -11,7 +11,7 @@ import { declareSeen } from "./previews.ts";
 import { compilePricing } from "./pricing.ts";
 import { lintSchema } from "./schema/lint.ts";
 import { Shape } from "./schema/shape.ts";
-import { compileValidator, type Validator } from "./schema/validate.ts";
+import { compileOnFirstUse } from "./schema/validate.ts";
 import { declareVariables } from "./scope.ts";
 import { placeholdersIn } from "./template.ts";
 import { declaredSpecs, discoveredSpec, type ToolSpec } from "./tool-specs.ts";
@@ -67,15 +67,10 @@ export class Catalog {
     const path = [...pathOf(spec), "input"];
     const shape = Shape.of(spec.input);
     const args = typeOfShape(shape);
-    let validate: Validator = () => "The tool's schema is broken.";
-    try {
-      if (lintSchema(spec.input, path, document)) validate = compileValidator(spec.input, spec.traits.secrets, shape);
-    } catch (error) {
-      document.error(path, `This is not a valid schema: ${(error as Error).message}.`);
-    }
+    lintSchema(spec.input, path, document);
     if (!args.kinds.includes("object")) document.error(path, "The arguments must be of type object.");
     for (const name of shape.required()) this.#checkArgument(args, [name], [...path, "required"]);
-    this.#add(spec, buildTool(spec, validate), args);
+    this.#add(spec, buildTool(spec, compileOnFirstUse(spec.input, spec.traits.secrets, shape)), args);
   }
 
   #addPinned(connector: string, listings: DiscoveredTool[] | undefined, told: string[]): void {

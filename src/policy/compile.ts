@@ -19,9 +19,12 @@ import { Scope } from "./scope.ts";
 import type { Call, Policy, PolicySource, Tool, Verdict } from "./types.ts";
 import type { Environment } from "./variables.ts";
 
-/** Throws a ConfigError that lists all that is wrong. */
-export function compilePolicy({ source, file, pins }: PolicySource, env: Environment): Policy {
-  const loaded = loadConfig(source, file, env);
+/** Throws a ConfigError that lists all that is wrong. `loaded` spares parsing the file again, and serves only once. */
+export function compilePolicy(
+  { source, file, pins }: PolicySource,
+  env: Environment,
+  loaded = loadConfig(source, file, env),
+): Policy {
   const { config, written, document } = loaded;
   const catalog = new Catalog(loaded, pins);
   const rules = new RuleBook(loaded, catalog);

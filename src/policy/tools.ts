@@ -1,8 +1,7 @@
 import { digestOf } from "../protocol/digest.ts";
-import { isJsonObject } from "../protocol/json.ts";
 import { codingTraits } from "./coding-agent/tools.ts";
 import { previewTraits } from "./previews.ts";
-import { compileValidator, type Validator } from "./schema/validate.ts";
+import { compileOnFirstUse, type Validator } from "./schema/validate.ts";
 import { compileTitle } from "./title.ts";
 import type { ToolSpec } from "./tool-specs.ts";
 import type { Tool } from "./types.ts";
@@ -52,18 +51,8 @@ export function buildTool(spec: ToolSpec, validate: Validator): Tool {
   };
 }
 
-/** A server may list hundreds of tools, so each schema is compiled at the tool's first call. */
 export function buildDiscoveredTool(spec: ToolSpec): Tool {
-  let validate: Validator | undefined;
-  return buildTool(spec, (args) => {
-    try {
-      if (!isJsonObject(spec.input)) throw new Error("it is not an object");
-      validate ??= compileValidator(spec.input, spec.traits.secrets);
-    } catch (error) {
-      validate = () => `The tool's own schema is broken: ${excerpt((error as Error).message, 200)}.`;
-    }
-    return validate(args);
-  });
+  return buildTool(spec, compileOnFirstUse(spec.input, spec.traits.secrets));
 }
 
 /** The traits were written for another contract. Those that reassure are dropped, and those that protect are kept. */

@@ -222,12 +222,4 @@ describe("a configuration as people type it", () => {
     const { warnings } = compile(withTool({ input: { properties: { a: { format: "iban" } } } }));
     expect(warnings).toEqual([expect.stringMatching(/Unknown format "iban".* not checked/)]);
   });
-
-  test("a pattern with lookahead is enforced, and one that backtracks without end refuses only that call", () => {
-    const input = { properties: { a: { type: "string", pattern: "^(?!b)(\\w+)+$" } } };
-    const { validate } = compile(withTool({ input })).tools.get("app.pay");
-    expect(validate({ a: "b" })).toMatch(/^args.a must match/);
-    expect(validate({ a: `${"a".repeat(80)}!` })).toMatch(/could not be applied/);
-    expect(validate({ a: "ab" })).toBeUndefined();
-  });
 });

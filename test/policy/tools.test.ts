@@ -186,7 +186,7 @@ describe("discovered tools", () => {
     [{ properties: { a: { $ref: "#" }, b: text }, "x-vendor": 1 }, { a: { a: { b: "" } } }, { a: { a: { b: 1 } } }],
     [{ properties: { a: { type: "string", pattern: "^(?!\\.)\\w+$", format: "ours" } } }, { a: "x" }, { a: 1 }],
     [{ properties: { a: { pattern: "^(?!\\.)[\\w\\-.]+$" } } }, { a: "x.y" }, { a: ".env" }],
-    [{ properties: { a: { not: { pattern: "(.)\\1" } } } }, { a: "ab" }, { a: "aa" }],
+    [{ properties: { a: { not: { pattern: "a(?=a)" } } } }, { a: "ab" }, { a: "aa" }],
     ...[
       { type: "strng" },
       { $ref: "#/gone" },

@@ -1,5 +1,6 @@
 import { type CelError, type CelInput, type CelValue, isCelError, parse, plan } from "@bufbuild/cel";
 import { Decimal } from "../decimal.ts";
+import { remembering } from "../remembering.ts";
 import { ENVIRONMENT } from "./environment.ts";
 import { APPEND, exactName } from "./operators.ts";
 import { type Expr, fieldAccess, nodesOf, pathOf } from "./syntax.ts";
@@ -28,7 +29,9 @@ export interface Expression {
 }
 
 /** Parses and plans a CEL expression. A Failure says what is wrong with its syntax. */
-export function compileExpression(source: string): Expression | Failure {
+export const compileExpression = remembering(compile);
+
+function compile(source: string): Expression | Failure {
   let parsed: ReturnType<typeof parse>;
   let run: ReturnType<typeof plan>;
   try {

@@ -2,7 +2,7 @@ import type { parse } from "@bufbuild/cel";
 
 export type Expr = NonNullable<ReturnType<typeof parse>["expr"]>;
 
-export function childrenOf({ exprKind: { case: kind, value } }: Expr): Expr[] {
+function childrenOf({ exprKind: { case: kind, value } }: Expr): Expr[] {
   let children: (Expr | undefined)[] = [];
   if (kind === "selectExpr") children = [value.operand];
   if (kind === "callExpr") children = [value.target, ...value.args];

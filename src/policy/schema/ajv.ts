@@ -1,4 +1,4 @@
-import type { Options } from "ajv";
+import type { ErrorObject, Options, ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { fullFormats } from "ajv-formats/dist/formats.js";
@@ -15,11 +15,27 @@ export const FORMATS = {
   url: (text: string) => /^(https?|ftp):\/\/\S+$/i.test(text) && URL.canParse(text),
 };
 
-/** A pattern in another language's syntax is left to the upstream that published it. In a declared schema it stops the load. */
+/** What a pattern that cannot be applied answers, and whether one was asked. In a declared schema it stops the load. */
+const unknown = { matches: true, asked: false };
+
+function guess(): boolean {
+  unknown.asked = true;
+  return unknown.matches;
+}
+
+/** A pattern that cannot be applied is left to the upstream that published it: under `not`, it must not match. */
+export function errorsOf(accepts: ValidateFunction, value: Json): ErrorObject[] | undefined {
+  Object.assign(unknown, { matches: true, asked: false });
+  if (accepts(value)) return undefined;
+  const errors = accepts.errors ?? [];
+  unknown.matches = false;
+  return unknown.asked && accepts(value) ? undefined : errors;
+}
+
 function regExp(source: string) {
   const pattern = compilePattern(source);
   // Ajv tells patterns apart by their string form.
-  return { test: (text: string) => pattern?.test(text) ?? true, toString: () => source };
+  return { test: (text: string) => pattern?.test(text) ?? guess(), toString: () => source };
 }
 
 const OPTIONS: Options = {
@@ -29,17 +45,32 @@ const OPTIONS: Options = {
   validateSchema: false,
   ownProperties: true,
   formats: FORMATS,
-  code: { regExp: Object.assign(regExp, { code: "re2js" }) },
+  // Tidying the code is a third of the time to compile, and V8 does it again.
+  code: { regExp: Object.assign(regExp, { code: "re2js" }), optimize: false },
 };
 
-/** An instance for one schema alone, so that no `$id` of one tool can affect another. */
+/** An instance holds on to all that it has compiled, so it is replaced after this many schemas. */
+const SCHEMAS_PER_INSTANCE = 100;
+const shared = new Map<boolean, { ajv: Ajv; uses: number }>();
+
+/** A schema that names or refers to anything beyond itself gets an instance of its own, so as to affect no other. */
 export function ajvFor(schema: JsonObject): Ajv {
   // 2019-09 reads the earlier drafts too. A schema that names none is 2020-12, unless it has their form of tuple.
   const dialect = typeof schema.$schema === "string" ? schema.$schema : undefined;
   const text = JSON.stringify(schema);
   const older = dialect ? /draft-0|2019-09/.test(dialect) : text.includes('"items":[');
-  // Adding the meta-schemas is most of an instance's cost, and only a reference to one needs them.
-  const options = { ...OPTIONS, meta: /"\$\w*[rR]ef":"https?:\/\/json-schema\.org\//.test(text) };
+  if (/"\$(?!schema"|defs"|comment"|ref":"#)/.test(text)) {
+    // Adding the meta-schemas is most of an instance's cost, and only a reference to one needs them.
+    return createAjv(older, /"\$\w*[rR]ef":"https?:\/\/json-schema\.org\//.test(text));
+  }
+  let instance = shared.get(older);
+  if (!instance || instance.uses++ >= SCHEMAS_PER_INSTANCE) instance = { ajv: createAjv(older, false), uses: 1 };
+  shared.set(older, instance);
+  return instance.ajv;
+}
+
+function createAjv(older: boolean, meta: boolean): Ajv {
+  const options = { ...OPTIONS, meta };
   const ajv = older ? new Ajv2019(options) : new Ajv2020(options);
   ajv.removeKeyword("id");
   // Ajv compares every pair of items.

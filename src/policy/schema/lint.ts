@@ -1,9 +1,10 @@
 import { isJsonObject, type Json, type JsonObject } from "../../protocol/json.ts";
 import type { ConfigDocument, Path } from "../document.ts";
 import { quote, suggest } from "../wording.ts";
-import { ajvFor, FORMATS } from "./ajv.ts";
+import { type Ajv, ajvFor, FORMATS } from "./ajv.ts";
 import { compilePattern } from "./patterns.ts";
-import { JSON_KINDS } from "./shape.ts";
+import { JSON_KINDS, kindOf } from "./shape.ts";
+import { compileValidator } from "./validate.ts";
 
 const words = (text: string) => new Set(text.split(" "));
 
@@ -17,14 +18,25 @@ const HOLD_SCHEMAS = words(
 const UNFOLLOWED = words("$dynamicRef $recursiveRef");
 const TYPES: string[] = [...JSON_KINDS, "integer"];
 
-/** Reports what JSON Schema would ignore in silence, such as a misspelt keyword. True if there is nothing. */
-export function lintSchema(root: JsonObject, rootPath: Path, document: ConfigDocument): boolean {
-  let clean = true;
+/** Once these pass the checks here and have values of the type that Ajv asks for, it is sure to compile them. */
+const PLAIN = words(
+  "type title description default examples const enum format pattern required properties additionalProperties items " +
+    "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems " +
+    "minProperties maxProperties allOf anyOf oneOf",
+);
+
+/**
+ * Reports what JSON Schema would ignore in silence, such as a misspelt keyword, and what Ajv cannot compile. Compiling
+ * is costly, so it is tried only where it might fail.
+ */
+export function lintSchema(root: JsonObject, rootPath: Path, document: ConfigDocument): void {
+  let [clean, plain] = [true, true];
   const refuse: ConfigDocument["error"] = (...fault) => {
     clean = false;
     document.error(...fault);
   };
-  const keywords = new Set([...Object.keys(ajvFor(root).RULES.keywords), "example"]);
+  const ajv = ajvFor(root);
+  const keywords = new Set([...Object.keys(ajv.RULES.keywords), "example"]);
 
   const lint = (schema: Json, path: Path): void => {
     if (typeof schema === "boolean") return;
@@ -34,6 +46,7 @@ export function lintSchema(root: JsonObject, rootPath: Path, document: ConfigDoc
     }
     for (const [keyword, value] of Object.entries(schema)) {
       const at = [...path, keyword];
+      plain &&= isPlain(ajv, keyword, value);
       if (!keywords.has(keyword) && !keyword.startsWith("x-")) {
         refuse(at, `Unknown JSON Schema keyword ${quote(keyword)}.${suggest(keyword, keywords)}`, "key");
       } else if (HOLD_SCHEMAS.has(keyword) || (keyword === "items" && Array.isArray(value))) {
@@ -47,7 +60,19 @@ export function lintSchema(root: JsonObject, rootPath: Path, document: ConfigDoc
     }
   };
   lint(root, rootPath);
-  return clean;
+  try {
+    if (clean && !plain) compileValidator(root, []);
+  } catch (error) {
+    document.error(rootPath, `This is not a valid schema: ${(error as Error).message}.`);
+  }
+}
+
+function isPlain(ajv: Ajv, keyword: string, value: Json): boolean {
+  if (!PLAIN.has(keyword)) return false;
+  const definition = ajv.getKeyword(keyword);
+  const types: string[] = typeof definition === "object" ? definition.schemaType : [];
+  const fits = types.length === 0 || types.includes(kindOf(value));
+  return fits && !(Array.isArray(value) && value.length === 0);
 }
 
 function faultIn(keyword: string, value: Json): string | undefined {
@@ -67,5 +92,7 @@ function faultIn(keyword: string, value: Json): string | undefined {
   }
   const patterns = keyword === "pattern" ? [value] : keyword === "patternProperties" ? Object.keys(value ?? {}) : [];
   const refused = patterns.map(String).find((pattern) => !compilePattern(pattern));
-  return refused === undefined ? undefined : `${quote(refused)} is not a valid regular expression.`;
+  return refused === undefined
+    ? undefined
+    : `${quote(refused)} is not a valid regular expression, or has a backreference.`;
 }

@@ -150,7 +150,7 @@ export class Shape {
   }
 }
 
-function kindOf(value: Json): JsonKind {
+export function kindOf(value: Json): JsonKind {
   return value === null ? "null" : Array.isArray(value) ? "array" : (typeof value as JsonKind);
 }
 

@@ -1,18 +1,19 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
-import type { Json, JsonObject } from "../../protocol/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../protocol/json.ts";
 import { excerpt, suggest } from "../wording.ts";
-import { type Ajv, ajvFor } from "./ajv.ts";
-import { renewBacktrackingTime } from "./patterns.ts";
+import { ajvFor, errorsOf } from "./ajv.ts";
 import { type Shape, unescapePointer } from "./shape.ts";
 
 export type Validator = (args: JsonObject) => string | undefined;
+
+type Fits = (pointer: string, value: Json) => boolean;
 
 interface Fault {
   path: string[];
   problem: string;
 }
 
-const KEY = "urn:countersign:input";
+let compiled = 0;
 
 /**
  * Throws if the schema is broken. Given its shape, objects that list properties are closed. That is a pass of its
@@ -20,17 +21,19 @@ const KEY = "urn:countersign:input";
  */
 export function compileValidator(schema: JsonObject, secrets: readonly string[], closedShape?: Shape): Validator {
   if (schema.$async) throw new Error("$async is not JSON Schema");
-  const ajv = ajvFor(schema).addSchema(schema, KEY);
-  const accepts = ajv.getSchema(KEY) as ValidateFunction;
+  const key = `urn:countersign:input:${compiled++}`;
+  // An instance knows a schema by its identity, and two tools may share one.
+  const ajv = ajvFor(schema).addSchema({ ...schema }, key);
+  const accepts = ajv.getSchema(key) as ValidateFunction;
+  const fits: Fits = (pointer, value) => ajv.getSchema(key + pointer)?.(value) === true;
   return (args) => {
     let fault: Fault | undefined;
     try {
-      fault = accepts(args) ? closedShape && findStray(args, closedShape, ajv) : toFault(accepts.errors ?? []);
+      const errors = errorsOf(accepts, args);
+      fault = errors ? toFault(errors) : closedShape && findStray(args, closedShape, fits);
     } catch {
-      // A schema that refers to itself without end overflows the stack, and a pattern that backtracks is cut short.
+      // A schema that refers to itself without end overflows the stack.
       return "The tool's schema could not be applied to the arguments.";
-    } finally {
-      renewBacktrackingTime();
     }
     if (!fault) return undefined;
     const [name = "", ...inside] = fault.path;
@@ -40,14 +43,29 @@ export function compileValidator(schema: JsonObject, secrets: readonly string[],
   };
 }
 
-function findStray(value: Json, place: Shape, ajv: Ajv): Fault | undefined {
+/** A policy may have a thousand tools, most of them seldom called. */
+export function compileOnFirstUse(schema: Json, secrets: readonly string[], closedShape?: Shape): Validator {
+  let validate: Validator | undefined;
+  return (args) => {
+    try {
+      if (!isJsonObject(schema)) throw new Error("it is not an object");
+      validate ??= compileValidator(schema, secrets, closedShape);
+    } catch (error) {
+      const fault = `The tool's own schema is broken: ${excerpt((error as Error).message, 200)}.`;
+      validate = () => fault;
+    }
+    return validate(args);
+  };
+}
+
+function findStray(value: Json, place: Shape, fits: Fits): Fault | undefined {
   if (typeof value !== "object" || value === null || place.blank) return undefined;
-  const refusing = place.alternatives.filter(({ pointer }) => !ajv.getSchema(KEY + pointer)?.(value));
+  const refusing = place.alternatives.filter(({ pointer }) => !fits(pointer, value));
   const shape = refusing.length > 0 ? place.without(refusing) : place;
   for (const [key, item] of Object.entries(value)) {
     const inner = Array.isArray(value) ? shape.item(Number(key)) : shape.property(key);
     if (!inner) return { path: [key], problem: `${STRAY}${suggest(key, shape.names)}` };
-    const fault = findStray(item, inner, ajv);
+    const fault = findStray(item, inner, fits);
     if (fault) return { ...fault, path: [key, ...fault.path] };
   }
   return undefined;

@@ -1,0 +1,90 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { compilePolicy } from "../../dist/policy/compile.js";
+import { compileLookaround } from "../../dist/policy/schema/lookaround.js";
+import { compileValidator } from "../../dist/policy/schema/validate.js";
+
+function validatorsOf(...inputs) {
+  const tools = Object.fromEntries(inputs.map((input, at) => [`t${at}`, { input }]));
+  const source = JSON.stringify({ default: "allow", connectors: { app: { type: "caller", tools } } });
+  return Array.from(compilePolicy({ source, file: "a.yaml", pins: {} }, {}).tools.values(), (tool) => tool.validate);
+}
+
+const { alternatives: patterns } = fc.letrec((tie) => {
+  const atom = fc.constantFrom("a", "b", ".", "\\w", "\\W", "[^a]", "[a🙂]", "\\s", "🙂", "é");
+  const group = (...openings) => fc.tuple(fc.constantFrom(...openings), tie("alternatives"), fc.constant(")"));
+  const quantifier = fc.constantFrom("", "", "*", "+", "?", "*?", "{2}", "{0,2}", "{2,}");
+  const element = fc.oneof(
+    { maxDepth: 3 },
+    fc.tuple(atom, quantifier),
+    fc.tuple(fc.constantFrom("^", "$", "\\b", "\\B")),
+    group("(?=", "(?!", "(?<=", "(?<!"),
+    fc.tuple(group("(", "(?:"), quantifier),
+  );
+  const sequence = fc.array(element, { maxLength: 3 }).map((parts) => parts.flat(3).join(""));
+  return { alternatives: fc.array(sequence, { minLength: 1, maxLength: 2 }).map((all) => all.join("|")) };
+});
+
+test("a pattern with lookaround matches what JavaScript's engine matches", () => {
+  const text = fc.string({ unit: fc.constantFrom("a", "b", " ", "\n", "é", "🙂"), maxLength: 5 });
+  const agrees = (pattern, whole, unicode, texts) => {
+    // V8 also tries a match from between the halves of a character, which the standard does not.
+    const source = whole ? `^(?:${pattern})$` : `^[^]*?(?:${pattern})`;
+    const [ours, native] = [
+      compileLookaround(whole ? source : pattern, unicode),
+      new RegExp(source, unicode ? "u" : ""),
+    ];
+    expect(texts.map(ours)).toEqual(texts.map((one) => native.test(one)));
+  };
+  const texts = fc.array(text, { minLength: 6 });
+  fc.assert(fc.property(patterns, fc.boolean(), fc.boolean(), texts, agrees), { seed: 1, numRuns: 1000 });
+});
+
+test("a pattern that would backtrack without end is judged, however many texts there are", () => {
+  const [validate] = validatorsOf({ properties: { a: { items: { pattern: "^(?!b)(\\w+)+\\-?$" } } } });
+  expect(validate({ a: [`${"a".repeat(100_000)}!`] })).toMatch(/^args.a.0 must match/);
+  expect(validate({ a: Array(20_000).fill("ab") })).toBeUndefined();
+  expect(() => validatorsOf({ properties: { a: { pattern: "(a)\\1" } } })).toThrow("backreference");
+});
+
+test("a schema that loads also compiles", () => {
+  const keyword = fc.constantFrom(
+    ..."type enum const format pattern required properties items allOf oneOf minimum multipleOf maxLength".split(" "),
+    ..."uniqueItems additionalProperties default examples title $ref $id nullable".split(" "),
+  );
+  const odd = fc.constantFrom("string", "date", "#/x", "", 1, true, null, [], ["string"], [{}], {}, { $id: 1 });
+  const { schema } = fc.letrec((tie) => {
+    const inner = tie("schema").chain((one) => fc.constantFrom(one, [one], { a: one }));
+    return { schema: fc.dictionary(keyword, fc.oneof({ maxDepth: 2 }, odd, inner), { minKeys: 1, maxKeys: 2 }) };
+  });
+  let loaded = 0;
+  const compilesIfLoaded = (a) => {
+    try {
+      validatorsOf({ properties: { a } });
+    } catch (error) {
+      expect(error.message).toMatch(/^a\.yaml:1:/);
+      return;
+    }
+    loaded++;
+    compileValidator({ properties: { a } }, []);
+  };
+  fc.assert(fc.property(schema, compilesIfLoaded), { seed: 1, numRuns: 600 });
+  expect(loaded).toBeGreaterThan(50);
+});
+
+test("tools whose schemas use the same names keep their own meanings", () => {
+  const schemaOf = (type, id) => ({ ...id, properties: { a: { $ref: "#/$defs/a" } }, $defs: { a: { type } } });
+  for (const id of [{}, { $id: "https://example.com/input" }]) {
+    const validators = validatorsOf(schemaOf("string", id), schemaOf("number", id));
+    expect(validators.map((validate) => validate({ a: 1 }))).toEqual(["args.a must be string.", undefined]);
+  }
+});
+
+test("an upstream's pattern that cannot be applied refuses nothing, and the rest of its schema holds", () => {
+  const pattern = "(.)\\1";
+  for (const a of [{ pattern }, { not: { pattern } }]) {
+    const validate = compileValidator({ properties: { a, b: { type: "string" } } }, []);
+    expect([validate({ a: "xx" }), validate({ a: "xy" })]).toEqual([undefined, undefined]);
+    expect(validate({ a: "xy", b: 1 })).toMatch(/^args/);
+  }
+});
