@@ -12,3 +12,6 @@ export interface Agent {
 }
 
 export const AGENTS: Kind<Agent> = { name: "agent" };
+
+/** Begins the name of each agent that stands for an application which the policy does not name. */
+export const UNVERIFIED = "app:unverified:";

@@ -333,6 +333,17 @@ test("a person's access grants are bounded, and one that is forgotten releases n
   expect([(await checker.approve(held)).body.state, tool.effects]).toEqual(["denied", []]);
 });
 
+test("a new registration renews no budget per agent", async () => {
+  const budgets = [{ name: "reads", tools: ["billing.balance"], sum: 1, limit: 1, per: "agent", window: "1h" }];
+  const { gate, ann, signedIn, authorize } = await startOAuthGate("sqlite", (config) => ({ ...config, budgets }));
+  const states = [];
+  for (const person of [ann, ann, await signedIn("bob@example.com")]) {
+    const { client_id } = (await register(gate, {})).body;
+    states.push((await call(await authorize(person, { client_id }), "billing.balance")).state);
+  }
+  expect(states).toEqual(["executed", "denied", "executed"]);
+});
+
 test("by default an auditor cannot consent, and an application stops with the group that let its person in", async () => {
   const idp = await startProvider();
   const { gate, signedIn, ask, authorize } = await startOAuthGate("sqlite", (config) => {

@@ -1,3 +1,4 @@
+import { UNVERIFIED } from "../../identity/agents.ts";
 import { personNamed } from "../../identity/people.ts";
 import { Decimal } from "../../policy/decimal.ts";
 import { formatDuration } from "../../policy/duration.ts";
@@ -23,7 +24,9 @@ function chargeFor(tx: Transaction, budget: Budget, origin: Origin, { amount, va
   // Only a policy that is being tried out, and is not in force, has a budget with no account.
   const id = accountOf(tx.records, budget)?.id ?? name;
   const requester = personNamed(tx.records, origin.requester)?.email ?? origin.requester;
-  const scope = { run: [origin.agent, origin.run], agent: [origin.agent], requester: [requester], all: [] }[per];
+  // A person can make any number of unverified applications, so theirs count as one agent.
+  const agent = origin.agent.startsWith(UNVERIFIED) ? UNVERIFIED + requester : origin.agent;
+  const scope = { run: [agent, origin.run], agent: [agent], requester: [requester], all: [] }[per];
   const meter = ledgerKey(tx, id, currency, ...scope);
   const marks = values?.map((value) => ledgerKey(tx, meter, value));
   return { meter, amount, marks, budget: { id, name, per, currency, limit: budget.limit(currency), windowMs } };

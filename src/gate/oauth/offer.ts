@@ -1,4 +1,5 @@
 import { ACCESS_GRANTS, type AccessGrant, connectionOf, isLive } from "../../identity/access-grants.ts";
+import { UNVERIFIED } from "../../identity/agents.ts";
 import { asPersonal } from "../../policy/oauth.ts";
 import type { Tool } from "../../policy/types.ts";
 import { digestOf } from "../../protocol/digest.ts";
@@ -26,7 +27,7 @@ export interface ConsentRequest {
 /** One for each application and person, so that neither sees another's actions or uses up their limits. */
 export function agentFor({ store }: Gate, { clientId, source }: Application, person: string): string {
   const tag = Buffer.from(store.keys.mac(`application\n${JSON.stringify([clientId, person])}`), "base64url");
-  return `app:${source === "configured" ? clientId : "unverified"}:${tag.toString("hex", 0, 6)}`;
+  return (source === "configured" ? `app:${clientId}:` : UNVERIFIED) + tag.toString("hex", 0, 6);
 }
 
 /** Whether a request reaches a connector, or one capability of it. With no scope of ours, it asks for everything. */
