@@ -17,7 +17,7 @@ export interface Health {
   error?: string;
   /** A keyed hash of the URL that answered 410. */
   gone?: string;
-  /** Notices that were lost to a full outbox. */
+  /** Notices that left the outbox unsent, for room or for their age. */
   dropped?: number;
 }
 

@@ -44,8 +44,8 @@ export const selectNoticesBeyond = prepared((db, channel: string, kept: number) 
     .offset(kept),
 );
 
-export const deleteNoticesBefore = prepared((db, channel: string, id: string) =>
-  db.deleteFrom("outbox").where("channel", "=", channel).where("id", "<", id),
+export const selectNoticesBefore = prepared((db, channel: string, id: string) =>
+  db.selectFrom("outbox").select("id").where("channel", "=", channel).where("id", "<", id),
 );
 
 export const reviveNotices = prepared((db, channel: string, now: number) =>

@@ -61,7 +61,7 @@ onBothStores((store) => {
     expect(app.effects.map(({ args }) => args.data.cause)).toEqual(["store.log_changed"]);
   });
 
-  test("a full outbox drops its oldest notices, and says so", async () => {
+  test("the outbox drops its oldest notices for room or for age, and says so", async () => {
     const app = await startEndpoint();
     const { gate, status, sql } = await startNotifying({ app: webhookTo(app) }, { store });
     const running = gate.node.server.gate;
@@ -79,7 +79,10 @@ onBothStores((store) => {
     await add(20_000, 3);
     expect(await status("app")).toMatchObject({ waiting: 20_000, dropped: 3 });
     expect(await sql((db) => db.selectFrom("outbox").select("id").orderBy("id").limit(1))).toEqual([{ id: row(3).id }]);
-    expect(gate.node.stderr).toContain("The outbox is full");
+    expect(gate.node.stderr).toContain("oldest notices unsent");
+    gate.advance(8 * 24 * 3600_000);
+    await add(20_003, 1);
+    expect(await status("app")).toMatchObject({ waiting: 1, dropped: 20_003 });
   });
 });
 

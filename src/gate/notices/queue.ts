@@ -5,9 +5,9 @@ import { routesIn } from "../../notify/routing.ts";
 import type { Action } from "../../store/actions.ts";
 import {
   deleteNotice,
-  deleteNoticesBefore,
   insertNotices,
   type OutboxRow,
+  selectNoticesBefore,
   selectNoticesBeyond,
 } from "../../store/outbox.ts";
 import type { Transaction } from "../../store/transaction.ts";
@@ -36,14 +36,16 @@ export async function enqueue(gate: Gate, tx: Transaction, rows: OutboxRow[]): P
   for (const channel of new Set(rows.map((row) => row.channel))) {
     const added = rows.filter((row) => row.channel === channel);
     const kept = added.slice(-MAX_PER_CHANNEL);
-    const old = await tx.query(selectNoticesBeyond(channel, MAX_PER_CHANNEL - kept.length));
-    for (const { id } of old) tx.execute(deleteNotice(id));
-    tx.execute(deleteNoticesBefore(channel, firstIdAt(tx.now - KEPT_MS)), ...insertNotices(kept));
+    const surplus = await tx.query(selectNoticesBeyond(channel, MAX_PER_CHANNEL - kept.length));
+    const aged = await tx.query(selectNoticesBefore(channel, firstIdAt(tx.now - KEPT_MS)));
+    const old = new Set([...surplus, ...aged].map(({ id }) => id));
+    for (const id of old) tx.execute(deleteNotice(id));
+    tx.execute(...insertNotices(kept));
 
-    const lost = old.length + added.length - kept.length;
+    const lost = old.size + added.length - kept.length;
     if (lost === 0) continue;
     await changeHealth(tx, channel, (health) => {
-      if (!health.dropped) gate.log.error({ channel }, "The outbox is full, and drops this channel's oldest notices");
+      if (!health.dropped) gate.log.error({ channel }, "The outbox drops this channel's oldest notices unsent");
       return { ...health, dropped: (health.dropped ?? 0) + lost };
     });
   }
