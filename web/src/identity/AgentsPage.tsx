@@ -6,7 +6,7 @@ import { Badge } from "../ui/Notice.tsx";
 import { Page } from "../ui/Page.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { ChangeButton, ChangeDialog, Opens, useDirectory, useIsAdmin } from "./changes.tsx";
-import { Item, List } from "./List.tsx";
+import { Item, SearchableList } from "./List.tsx";
 import { Waiting } from "./Waiting.tsx";
 
 export function AgentsPage() {
@@ -22,8 +22,13 @@ export function AgentsPage() {
         {({ agents, waiting }) => (
           <>
             <Waiting changes={waiting.filter(({ change }) => "name" in change)} />
-            <List empty="No agent is registered.">
-              {agents.map((agent) => (
+            <SearchableList
+              label="Find by name or owner"
+              empty="No agent is registered."
+              all={agents}
+              wordsOf={({ name, owner }) => [name, owner]}
+            >
+              {(agent) => (
                 <Item
                   key={agent.name}
                   title={
@@ -37,8 +42,8 @@ export function AgentsPage() {
                 >
                   {isAdmin && <Controls agent={agent} />}
                 </Item>
-              ))}
-            </List>
+              )}
+            </SearchableList>
           </>
         )}
       </Loaded>

@@ -1,19 +1,15 @@
 import { Link } from "@tanstack/react-router";
-import { useState } from "react";
 import type { Directory, PersonView } from "../../../src/protocol/identity.ts";
 import { useParam } from "../app/location.ts";
-import { Field } from "../ui/fields.tsx";
 import { Literal } from "../ui/Literal.tsx";
 import { Badge } from "../ui/Notice.tsx";
 import { Page } from "../ui/Page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { ChangeButton, Opens, useDirectory, useIsAdmin } from "./changes.tsx";
-import { Item, List } from "./List.tsx";
+import { Item, SearchableList } from "./List.tsx";
 import { AttributesDialog, RolesDialog } from "./person-dialogs.tsx";
 import { Handover, Passkeys, SignIns, Standing } from "./sections.tsx";
 import { Waiting } from "./Waiting.tsx";
-
-const MAX_SHOWN = 200;
 
 const rolesOf = ({ roles, sso }: PersonView) => [...new Set([...roles, ...(sso?.roles ?? [])])].join(", ");
 
@@ -31,46 +27,40 @@ function Status({ person: { status, passkeys, handover, sso } }: { person: Perso
 
 export function PeoplePage() {
   const [directory, isAdmin] = [useDirectory(), useIsAdmin()];
-  const [search, setSearch] = useState("");
   const known = directory.data?.roles ?? [];
   const add = (
     <Opens label="Add a person" variant="primary">
       {(close) => <RolesDialog known={known} onClose={close} />}
     </Opens>
   );
-  const wanted = search.trim().toLowerCase();
-  const matches = (person: PersonView) =>
-    [person.email, ...person.aliases, rolesOf(person)].join(" ").toLowerCase().includes(wanted);
   return (
     <Page title="People" actions={isAdmin && !directory.data?.ssoOnly && add}>
       <Loaded query={directory}>
-        {({ people, waiting }) => {
-          const found = people.filter(matches);
-          return (
-            <>
-              <Waiting changes={waiting} />
-              <Field label="Find by email or role" type="search" verbatim value={search} onChange={setSearch} />
-              <List empty="Nobody matches.">
-                {found.slice(0, MAX_SHOWN).map((person) => (
-                  <Item
-                    key={person.email}
-                    title={
-                      <Link to="/people/$email" params={{ email: person.email }}>
-                        <Literal text={person.email} />
-                      </Link>
-                    }
-                    detail={<Literal text={rolesOf(person) || "No roles"} />}
-                  >
-                    <Status person={person} />
-                  </Item>
-                ))}
-              </List>
-              {found.length > MAX_SHOWN && (
-                <p className="muted">And {found.length - MAX_SHOWN} more. Search to find them.</p>
+        {({ people, waiting }) => (
+          <>
+            <Waiting changes={waiting} />
+            <SearchableList
+              label="Find by email or role"
+              empty="Nobody has been added."
+              all={people}
+              wordsOf={(person) => [person.email, ...person.aliases, rolesOf(person)]}
+            >
+              {(person) => (
+                <Item
+                  key={person.email}
+                  title={
+                    <Link to="/people/$email" params={{ email: person.email }}>
+                      <Literal text={person.email} />
+                    </Link>
+                  }
+                  detail={<Literal text={rolesOf(person) || "No roles"} />}
+                >
+                  <Status person={person} />
+                </Item>
               )}
-            </>
-          );
-        }}
+            </SearchableList>
+          </>
+        )}
       </Loaded>
     </Page>
   );
