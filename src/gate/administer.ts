@@ -10,6 +10,7 @@ import {
 import { ADMIN, AUDITOR, lastRolesOf, PEOPLE, personKey, personNamed, rolesOf } from "../identity/people.ts";
 import { isSsoOnly } from "../identity/sso-only.ts";
 import { agentViews, peopleViews } from "../identity/views.ts";
+import type { Policy } from "../policy/types.ts";
 import type { Assertion } from "../protocol/api.ts";
 import { digestOf } from "../protocol/digest.ts";
 import type { Change, ChangeResult, Directory, WaitingChange } from "../protocol/identity.ts";
@@ -57,6 +58,14 @@ function requireAdmin(caller: PersonCaller, now: number): void {
   if (!hasRole(caller, ADMIN, now)) throw new Problem("forbidden", "Only an admin can do this.");
 }
 
+/** Otherwise a stolen sign-in could give a seat, by a handover or a link, to someone with a passkey of their own. */
+function requirePasskey({ person }: PersonCaller, { reviews, config }: Policy): void {
+  const usesPasskeys = config.envelopes.breakGlass || [...reviews.values()].some((one) => one.assurance === "passkey");
+  if (!usesPasskeys || person.passkeys?.length) return;
+  const detail = "Some decisions on this gate need a passkey, so this change does too. Add one under Account.";
+  throw new Problem("assurance_too_low", detail);
+}
+
 async function makeChange(tx: Transaction, change: Change, setting: Setting): Promise<ChangeResult> {
   const { by } = setting;
   const { result, waiting } = await underReview(tx, { by, email: by }, () => applyChange(tx, change, setting));
@@ -67,12 +76,16 @@ async function makeChange(tx: Transaction, change: Change, setting: Setting): Pr
 export function requestChange(gate: Gate, credential: Credential, change: Change, proof?: Assertion) {
   const work = (tx: Transaction, caller: PersonCaller): ChangeResult | Promise<ChangeResult> => {
     const setting = { by: caller.person.email, site: siteOf(gate).origin };
-    if (isSelfService(tx.records, caller, change)) return applyChange(tx, change, { ...setting, held: credential });
-    requireAdmin(caller, tx.now);
-    const waits = !onlyNarrows(tx.records, gate.policy(tx.records), change) && hasOtherAdmin(tx.records, setting.by);
+    const isOwn = isSelfService(tx.records, caller, change);
+    if (!isOwn) requireAdmin(caller, tx.now);
+    const policy = gate.policy(tx.records);
+    const widens = !onlyNarrows(tx.records, policy, change);
+    if (widens) requirePasskey(caller, policy);
+    if (isOwn) return applyChange(tx, change, { ...setting, held: credential });
+    const waits = widens && hasOtherAdmin(tx.records, setting.by);
     return waits ? leaveWaiting(tx, change, setting) : makeChange(tx, change, setting);
   };
-  // Signing out is all that a cookie can do by itself: it may be needed on the day that the passkey is lost.
+  // Signing out is all that a sign-in can do by itself: it may be needed on the day that the passkey is lost.
   if (change.kind !== "person.revoke") return withProof(gate, credential, proof, work);
   return gate.store.write((tx) => work(tx, asSignedIn(identify(tx, credential))));
 }
@@ -104,7 +117,10 @@ export function answerChange(gate: Gate, credential: Credential, id: string, con
     const found = waiting.find((other) => other.id === id);
     if (!found) throw new Problem("not_found", "That change is no longer waiting.");
     const by = caller.person.email;
-    if (confirm) checkConfirmation(tx, found, by);
+    if (confirm) {
+      requirePasskey(caller, gate.policy(tx.records));
+      checkConfirmation(tx, found, by);
+    }
     tx.put(
       CHANGES,
       WAITING,

@@ -1,8 +1,9 @@
-import { type Credential, holderOfLink } from "../identity/callers.ts";
+import { type Credential, credentialOf, holderOfLink, type PersonCaller } from "../identity/callers.ts";
 import { isSsoOnly } from "../identity/sso-only.ts";
 import { creationOptions, passkeyRefused, verifyCreation } from "../identity/webauthn.ts";
 import type { Assertion } from "../protocol/api.ts";
 import type { PasskeyRequest } from "../protocol/identity.ts";
+import { Problem } from "../protocol/problem.ts";
 import { siteOf, withProof } from "./assertions.ts";
 import type { Gate } from "./gate.ts";
 import { issue, savePerson } from "./people.ts";
@@ -13,13 +14,30 @@ const MAX_PASSKEYS = 20;
 /** A pairing is random, expires and works once, so it serves as the ceremony's challenge too. */
 const statementOf = (pairing: string) => `pairing\n${pairing}`;
 
-/** Every passkey is added with a pairing, whether on this device or on the one that scans it. */
-export function startPairing(gate: Gate, credential: Credential, proof: Assertion | undefined) {
-  return withProof(gate, credential, proof, (tx, { person }) => {
-    const { token, expiresAt } = issue(tx, person, "pairing", PAIRING_MS);
+/**
+ * Every passkey is added with a pairing, whether on this device or on the one that scans it. A sign-in alone gets none,
+ * or its thief could pass a review that needs a passkey. So a first passkey takes the `pairing` that came with the sign-in.
+ */
+export function startPairing(gate: Gate, credential: Credential, proof: Assertion | undefined, pairing = "") {
+  return withProof(gate, credential, proof, (tx, caller) => {
+    const { person } = caller;
+    const { token, expiresAt } = person.passkeys?.length
+      ? issue(tx, person, "pairing", PAIRING_MS)
+      : heldPairing(caller, pairing, tx.now);
     tx.log({ type: "passkey.pairing_started", person: person.email });
     return { token, link: `${siteOf(gate).origin}/pair#${token}`, expiresAt: new Date(expiresAt).toISOString() };
   });
+}
+
+function heldPairing({ person, held: { method } }: PersonCaller, token: string, now: number) {
+  const held = person.credentials.find(({ kind, hash }) => kind === "pairing" && hash === credentialOf(token));
+  if (held && now < held.expiresAt) return { token, expiresAt: held.expiresAt };
+  const how =
+    method === "sso"
+      ? "Sign in at your identity provider again"
+      : "Get a new link from an admin or from `countersign person add`, open it";
+  const detail = `A first passkey needs fresh proof that it is you. ${how}, and add the passkey within ten minutes.`;
+  throw new Problem("assurance_too_low", detail);
 }
 
 export async function pairingOptions(gate: Gate, token: string) {

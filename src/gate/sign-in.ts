@@ -30,12 +30,16 @@ export function startSignIn(
   return signIn;
 }
 
+/** It goes to the page and not into the cookie. It lets someone add a first passkey, or replace one that they lost. */
+export function issuePairing(tx: Transaction, email: string): string {
+  return issue(tx, personAt(tx, email), "pairing", PAIRING_MS).token;
+}
+
 /** Changes nothing, so that a mail scanner which opens the link does not use it up. */
 export async function readLink(gate: Gate, kind: "enrolment" | "pairing", token: string): Promise<Person> {
   return holderOfLink(await present(gate), kind, token);
 }
 
-/** The pairing goes to the page and not into the cookie: it lets someone who lost their passkey add another. */
 export async function enrol(gate: Gate, { token, code = "" }: EnrolmentRequest, device: string) {
   const codeHash = enrolmentOf(await readLink(gate, "enrolment", token))?.codeHash;
   if (codeHash && codeHash !== codeHashOf(code)) {
@@ -46,7 +50,7 @@ export async function enrol(gate: Gate, { token, code = "" }: EnrolmentRequest, 
     const credentials = found.credentials.filter(({ kind }) => kind !== "enrolment");
     const person = savePerson(tx, { ...found, credentials, enrolledAt: tx.now }, "person.enrolled", {});
     const signIn = startSignIn(gate, tx, person, { method: "link", device });
-    return { signIn, pairing: issue(tx, personAt(tx, person.email), "pairing", PAIRING_MS).token };
+    return { signIn, pairing: issuePairing(tx, person.email) };
   });
 }
 

@@ -10,7 +10,7 @@ import type { Transaction } from "../store/transaction.ts";
 import { siteOf } from "./assertions.ts";
 import { type Gate, present } from "./gate.ts";
 import { isEmail, newPerson, savePerson } from "./people.ts";
-import { startSignIn } from "./sign-in.ts";
+import { issuePairing, startSignIn } from "./sign-in.ts";
 import { isSameIssuer, linkOf } from "./sign-in-policy.ts";
 
 export const CALLBACK_PATH = "/v1/sso/callback";
@@ -24,7 +24,7 @@ interface Flow {
   until: number;
 }
 
-type Outcome = { signIn: { token: string; expiresAt: number } } | { refused: SsoRefusal };
+type Outcome = { signIn: { token: string; expiresAt: number }; pairing?: string } | { refused: SsoRefusal };
 
 const subjectKey = ({ issuer, subject }: { issuer: string; subject: string }) => JSON.stringify([issuer, subject]);
 
@@ -115,7 +115,9 @@ function admit(gate: Gate, tx: Transaction, identity: ProviderIdentity, device: 
   if (String(sso.roles) !== String(known.sso?.roles ?? [])) {
     tx.log({ type: "person.provider_roles_changed", person: person.email, roles: sso.roles });
   }
-  return { signIn: startSignIn(gate, tx, person, { method: "sso", device }) };
+  const signIn = startSignIn(gate, tx, person, { method: "sso", device });
+  // The provider's word does not stand in for a passkey that the person has.
+  return { signIn, pairing: person.passkeys?.length ? undefined : issuePairing(tx, person.email) };
 }
 
 /** A provider may have any number of accounts, so only those with some business here become people. */

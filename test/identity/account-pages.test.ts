@@ -84,6 +84,13 @@ describeInBrowser("accounts", (newPage) => {
     await submit(ann, "Disable");
     await ann.getByRole("button", { name: "Enable" }).waitFor();
     await expectAccessible(ann);
+
+    await ann.getByRole("link", { name: "Agents" }).click();
+    await ann.getByLabel("Find by name or owner").fill("PAY");
+    await press(ann, /^New token/);
+    await submit(ann, "Rotate");
+    await ann.getByText("works once they have confirmed").waitFor();
+    expect(await ann.getByRole("dialog").locator("code").innerText()).toContain("cs_agent_");
   });
 
   test("single sign-on returns to the page that was asked for, or says why not", SLOW, async () => {
@@ -100,6 +107,11 @@ describeInBrowser("accounts", (newPage) => {
     await press(page, "Sign in with single sign-on");
     await page.waitForURL(`${siteOf(gate)}/account`);
     await addAuthenticator(page);
+    gate.advance(600_000);
+    await press(page, "Add a passkey");
+    await page.getByText("needs fresh proof").waitFor();
+    await press(page, "Sign in again");
+    await page.getByText("needs fresh proof").waitFor({ state: "detached" });
     await press(page, "Add a passkey");
     await page.getByRole("button", { name: /^Revoke/ }).waitFor();
 

@@ -18,6 +18,9 @@ describeInBrowser("enrolment and sign-in", (newPage) => {
     await press(page, "Not now");
     await page.waitForURL(`${siteOf(gate)}/history`);
     expect(await page.context().cookies()).toMatchObject([{ name: "countersign", httpOnly: true, sameSite: "Strict" }]);
+    await page.goto(`${siteOf(gate)}/account`);
+    await press(page, "Pair a phone");
+    await page.getByText("/pair#").waitFor();
 
     await page.goto(link);
     await page.getByRole("heading", { name: "This link does not work" }).waitFor();

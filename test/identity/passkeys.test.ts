@@ -88,7 +88,7 @@ onBothStores((store) => {
     expect((await visitor(gate).post("/v1/sign-in", ann.passkey.answer(await challenge(gate)))).status).toBe(403);
   });
 
-  test("a cookie alone cannot add, pair or revoke a passkey, hand over, or make a new link", async () => {
+  test("a sign-in alone cannot add, pair or revoke a passkey, hand over, or make a new link", async () => {
     const { gate, checker } = await start();
     const admin = await withPasskey(gate, "admin@example.com", "admin");
     const { email } = admin;
@@ -108,6 +108,29 @@ onBothStores((store) => {
     expect((await admin.post("/v1/me/pairing", { proof })).body.code).toBe("passkey_refused");
     const phone = signedInBy(gate, (await addSoftPasskey(gate, token, true)).reply);
     expect(await passkeysOf(phone)).toHaveLength(2);
+  });
+
+  test("a sign-in alone cannot add a first passkey, nor give its seat to someone who has one", async () => {
+    const { gate, ann } = await start();
+    const bob = await enrolled(gate, "bob@example.com", "finance", "admin");
+    const pair = (pairing) => bob.post("/v1/me/pairing", { pairing });
+    const others = (await enrolled(gate, "eve@example.com")).pairing;
+    for (const pairing of [undefined, "", others]) expect((await pair(pairing)).body.detail).toContain("new link");
+    const period = { deputy: ann.email, until: new Date(Date.now() + 60 * MINUTE).toISOString() };
+    const ask = async (change) => (await bob.post("/v1/changes", { change: { email: bob.email, ...change } })).status;
+    expect([await ask({ kind: "person.handover", period }), await ask({ kind: "person.add", roles: [] })]).toEqual([
+      403, 403,
+    ]);
+    expect(await ask({ kind: "person.handover", period: null })).toBe(200);
+
+    const admin = await withPasskey(gate, "admin@example.com", "admin");
+    const change = { kind: "person.add", email: "new@example.com", roles: ["finance"] };
+    const { waiting } = (await admin.post("/v1/changes", { change, proof: await admin.prove() })).body;
+    expect((await bob.post(`/v1/changes/${waiting}`, { confirm: true })).body.code).toBe("assurance_too_low");
+
+    expect((await pair(bob.pairing)).body.token).toBe(bob.pairing);
+    gate.advance(10 * MINUTE);
+    expect((await pair(bob.pairing)).status).toBe(403);
   });
 
   test("a pairing ends with its sign-in or after ten minutes, and a new link replaces a lost passkey", async () => {

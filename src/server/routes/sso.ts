@@ -21,7 +21,7 @@ export function ssoRoutes(app: App, gate: Gate): void {
     setFlowCookie(gate, reply, FLOW_COOKIE);
     if ("refused" in outcome) return reply.redirect(`/sign-in?${new URLSearchParams(outcome)}`, 303);
     // A page cannot read a redirect's headers. A fragment reaches only the page, and no log.
-    const pageHalf = setSignInCookie(gate, reply, outcome.signIn);
-    return reply.redirect(`/signed-in?${new URLSearchParams({ next: outcome.next })}#${pageHalf}`, 303);
+    const fragment = [setSignInCookie(gate, reply, outcome.signIn), outcome.pairing].filter(Boolean).join(",");
+    return reply.redirect(`/signed-in?${new URLSearchParams({ next: outcome.next })}#${fragment}`, 303);
   });
 }

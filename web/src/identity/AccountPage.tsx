@@ -2,7 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { QRCodeSVG } from "qrcode.react";
 import { useState } from "react";
 import type { PersonView } from "../../../src/protocol/identity.ts";
-import { get } from "../api/client.ts";
+import { get, hasStatus } from "../api/client.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { Literal } from "../ui/Literal.tsx";
@@ -11,23 +11,23 @@ import { Page } from "../ui/Page.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { Countdown } from "../ui/time.tsx";
 import { useRefreshing } from "./changes.tsx";
-import { createPasskey, postProven } from "./passkey.ts";
+import { createPasskey, type Pairing, startPairing } from "./passkey.ts";
+import { useSsoSignIn } from "./SignInPage.tsx";
 import { Handover, Passkeys, SignIns, Standing } from "./sections.tsx";
-
-interface Pairing {
-  token: string;
-  link: string;
-  expiresAt: string;
-}
-
-const startPairing = () => postProven<Pairing>("/v1/me/pairing");
 
 export function AccountPage() {
   const account = useQuery({ queryKey: ["account"], queryFn: () => get<PersonView>("/v1/me/account") });
   const add = useRefreshing(async () => createPasskey((await startPairing()).token));
   const pair = useMutation({ mutationFn: startPairing });
+  const sso = useSsoSignIn("/account");
+  const error = add.error ?? pair.error;
   const actions = (
     <div className="identity-actions">
+      {hasStatus(error, 403) && account.data?.sso && account.data.passkeys.length === 0 && (
+        <Button variant="primary" isPending={sso.isPending} onPress={() => sso.mutate()}>
+          Sign in again
+        </Button>
+      )}
       <Button isPending={add.isPending} onPress={() => add.mutate()}>
         Add a passkey
       </Button>
@@ -42,7 +42,7 @@ export function AccountPage() {
         {(person) => (
           <>
             <Standing person={person} />
-            <ErrorNotice error={add.error ?? pair.error} />
+            <ErrorNotice error={sso.error ?? error} />
             <Passkeys person={person} mayChange actions={actions} />
             <Handover person={person} mayChange />
             <SignIns person={person} mayChange />

@@ -8,7 +8,7 @@ import { ErrorNotice } from "../ui/Notice.tsx";
 import { Fact, Page } from "../ui/Page.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { useLinkToken, useNext } from "./arrival.ts";
-import { createPasskey, pairingOptions } from "./passkey.ts";
+import { createPasskey, keepPairing, pairingOptions } from "./passkey.ts";
 
 export function EnrolPage() {
   const [token, next] = [useLinkToken(), useNext()];
@@ -18,7 +18,10 @@ export function EnrolPage() {
     queryFn: () => post<{ email: string; roles: string[]; needsCode: boolean }>("/v1/enrolment/lookup", { token }),
     staleTime: Number.POSITIVE_INFINITY,
   });
-  const enrol = useMutation({ mutationFn: () => post<{ pairing: string }>("/v1/enrolment", { token, code }) });
+  const enrol = useMutation({
+    mutationFn: () => post<{ pairing: string }>("/v1/enrolment", { token, code }),
+    onSuccess: ({ pairing }) => keepPairing(pairing),
+  });
 
   if (enrol.data) return <PasskeyOffer pairing={enrol.data.pairing} next={next} />;
   if (hasStatus(link.error, 410)) return <SpentLink error={link.error} next={next} />;
@@ -69,13 +72,16 @@ function PasskeyOffer({ pairing, next }: { pairing: string; next: string }) {
   return (
     <Page
       title="You are signed in"
-      description="Add a passkey to sign in next time without a link. Some reviews need one to decide."
+      description="Add a passkey to sign in next time without a link. Some reviews need one to decide. After ten minutes, a first one takes a new link."
     >
       <div className="stack">
         <ErrorNotice error={add.error} />
         <Button variant="primary" isPending={add.isPending} onPress={() => add.mutate()}>
           Add a passkey
         </Button>
+        <a className="button" href="/account">
+          Use a phone, under Account
+        </a>
         <Button onPress={leave}>Not now</Button>
       </div>
     </Page>

@@ -10,7 +10,7 @@ import { ErrorNotice, Notice } from "../ui/Notice.tsx";
 import { Page } from "../ui/Page.tsx";
 import { Loaded, Loading } from "../ui/states.tsx";
 import { useLinkToken, useNext } from "./arrival.ts";
-import { signInWithPasskey } from "./passkey.ts";
+import { keepPairing, signInWithPasskey } from "./passkey.ts";
 
 export function useSignInMethods() {
   return useQuery({ queryKey: ["sign-in"], queryFn: () => get<SignInMethods>("/v1/sign-in") });
@@ -75,16 +75,19 @@ export function SignInPage() {
   );
 }
 
-/** Where single sign-on ends, with the page's half of the sign-in in the fragment. */
+/** Where single sign-on ends, with the page's half of the sign-in, and any pairing, in the fragment. */
 export function SignedInPage() {
   const next = useNext();
-  const half = useLinkToken();
+  const [half = "", pairing] = useLinkToken().split(",");
   useEffect(() => {
     // Checked before it is kept, or any link to this page could sign someone out.
     fetch("/v1/me", { headers: signInHeaders(half) })
-      .then(({ ok }) => ok && keepPageHalf(half))
+      .then(({ ok }) => {
+        if (ok) keepPageHalf(half);
+        if (ok && pairing) keepPairing(pairing);
+      })
       .finally(() => location.replace(next));
-  }, [half, next]);
+  }, [half, pairing, next]);
   return <Loading />;
 }
 

@@ -102,7 +102,7 @@ export function saysMore({ waiting, review, link, token }: ChangeResult): boolea
 }
 
 export function ResultDialog({
-  result: { review, link, token, code },
+  result: { waiting, review, link, token, code },
   onClose,
 }: {
   result: ChangeResult;
@@ -117,13 +117,11 @@ export function ResultDialog({
     >
       <p>
         {link && "Give it to that person alone. It works once, within 24 hours, and is shown only now."}
-        {token && "Set it as COUNTERSIGN_TOKEN where the agent runs. It is shown only now."}
-        {!link &&
-          !token &&
-          !review &&
-          "Nothing has changed yet. Another admin can confirm this under People, within 24 hours."}
+        {waiting && "Nothing has changed yet. Another admin can confirm this under People, within 24 hours. "}
+        {token &&
+          `Set this token as COUNTERSIGN_TOKEN where the agent runs. It is shown only now${waiting ? ", and works once they have confirmed" : ""}.`}
         {code &&
-          " That admin gets the link, which works only with this code. Give the code to the person yourself, never to that admin. It is shown only now."}
+          "That admin gets the link, which works only with this code. Give the code to the person yourself, never to that admin. It is shown only now."}
         {review && (
           <>
             {" Nothing changes until "}

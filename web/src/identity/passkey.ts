@@ -60,6 +60,23 @@ export async function signInWithPasskey(): Promise<void> {
   await post("/v1/sign-in", await answer(await post<Challenge>("/v1/sign-in/challenge")));
 }
 
+export interface Pairing {
+  token: string;
+  link: string;
+  expiresAt: string;
+}
+
+const FIRST_PAIRING = "countersign-pairing";
+
+/** What a link or single sign-on gave this tab, for a first passkey. It works for ten minutes. */
+export function keepPairing(token: string): void {
+  sessionStorage.setItem(FIRST_PAIRING, token);
+}
+
+export function startPairing(): Promise<Pairing> {
+  return postProven("/v1/me/pairing", { pairing: sessionStorage.getItem(FIRST_PAIRING) ?? undefined });
+}
+
 export function pairingOptions(token: string): Promise<PairingOptions> {
   return post("/v1/passkeys/options", { token });
 }
