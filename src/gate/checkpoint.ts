@@ -2,7 +2,7 @@ import { signCheckpoint } from "../evidence/checkpoint.ts";
 import { rootOf } from "../evidence/tree.ts";
 import type { Store } from "../store/store.ts";
 
-export const CHECKPOINT_CELL = "checkpoint";
+const CHECKPOINT_CELL = "checkpoint";
 
 /** Signs all that is committed, and keeps the note as the latest checkpoint. */
 export function checkpoint(store: Store): Promise<{ note: string; size: number; root: string }> {

@@ -4,37 +4,14 @@ import {
   createHmac,
   createPrivateKey,
   createSecretKey,
-  generateKeyPairSync,
   type KeyObject,
-  randomBytes,
   timingSafeEqual,
 } from "node:crypto";
-import {
-  chmodSync,
-  chownSync,
-  closeSync,
-  fsyncSync,
-  linkSync,
-  openSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
-import { dirname } from "node:path";
+import { realpathSync } from "node:fs";
 import { Problem } from "../protocol/problem.ts";
 import { randomText } from "../protocol/random.ts";
 import { hmacUnder } from "./hmac.ts";
-
-interface KeyFile {
-  format: 1;
-  mac: string;
-  /** By number. The store's head says which is in use, so a file may hold one more, prepared for a rotation. */
-  encryption: string[];
-  signing: string[];
-}
+import { type KeyFile, readKeyFile, withNewKeys, writeKeyFile } from "./key-file.ts";
 
 /** Which keys a store uses, once they have been rotated. */
 export interface KeyUse {
@@ -50,14 +27,14 @@ const IV_END = SALT_END + 12;
 const TAG_BYTES = 16;
 /** Well inside the 2^32 uses that AES-GCM allows a key with random nonces. */
 const SEALS_PER_SUBKEY = 2 ** 28;
-/** A sealed value names its key in one byte. */
-const MAX_KEYS = 256;
 
 export class Keys {
   readonly path: string;
   /** Those that sign, newest first. */
   signing: KeyObject[];
-  readonly #mac: (text: string) => string;
+  /** A keyed hash for finding a value again without storing it. It confers no authority, and outlasts `keys replace`. */
+  readonly name: (text: string) => string;
+  #mac: (text: string) => string;
   #file: KeyFile;
   #inUse: KeyUse | undefined;
   readonly #subkeys = new Map<string, KeyObject>();
@@ -65,7 +42,8 @@ export class Keys {
 
   constructor(path: string) {
     this.path = path;
-    this.#file = JSON.parse(readFileSync(path, "utf8"));
+    this.#file = readKeyFile(path);
+    this.name = hmacUnder(this.#file.naming);
     this.#mac = hmacUnder(this.#file.mac);
     this.signing = [this.signingKey(0)];
   }
@@ -100,7 +78,7 @@ export class Keys {
   }
 
   reload(): void {
-    const file: KeyFile = JSON.parse(readFileSync(this.path, "utf8"));
+    const file = readKeyFile(this.path);
     if (file.mac !== this.#file.mac) throw new Error(`${this.path} is now the key file of another store.`);
     this.#file = file;
     this.#subkeys.clear();
@@ -110,16 +88,15 @@ export class Keys {
   prepare(number: number): void {
     this.reload();
     if (this.idOf(number)) return;
-    if (number >= MAX_KEYS) throw new Error(`A store can have at most ${MAX_KEYS} keys.`);
-    const path = realpathSync(this.path);
-    writeKeyFile(path, withNewKeys(this.#file), (draft) => {
-      // Under sudo, the server must still be able to read it.
-      const { uid, gid, mode } = statSync(path);
-      chownSync(draft, uid, gid);
-      chmodSync(draft, mode);
-      renameSync(draft, path);
-    });
+    writeKeyFile(realpathSync(this.path), withNewKeys(this.#file));
     this.reload();
+  }
+
+  /** For the transaction that has moved every row to `next`, so that its own last writes go under those keys too. */
+  become(next: Keys): void {
+    [this.#file, this.#mac, this.#inUse, this.signing] = [next.#file, next.#mac, next.#inUse, next.signing];
+    this.#subkeys.clear();
+    this.#sealing.left = 0;
   }
 
   /** Start `text` with what it is, so that one kind of row cannot pass for another. */
@@ -177,44 +154,4 @@ export function isTampered(error: unknown): boolean {
 
 export function tampered(what: string, cause?: unknown): Problem {
   return new Problem("tampered", `The stored ${what} was changed outside the gate, and is not trusted.`, {}, { cause });
-}
-
-/** Linking a finished file into place lets concurrent first starts agree on one key. */
-export function createKeyFile(path: string): void {
-  const file = withNewKeys({ format: 1, mac: randomBytes(32).toString("base64url"), encryption: [], signing: [] });
-  writeKeyFile(path, file, (draft) => {
-    try {
-      linkSync(draft, path);
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
-    }
-  });
-}
-
-function withNewKeys(file: KeyFile): KeyFile {
-  const { privateKey } = generateKeyPairSync("ed25519");
-  return {
-    ...file,
-    encryption: [...file.encryption, randomBytes(32).toString("base64url")],
-    signing: [...file.signing, privateKey.export({ type: "pkcs8", format: "pem" }).toString()],
-  };
-}
-
-function writeKeyFile(path: string, file: KeyFile, putInPlace: (draft: string) => void): void {
-  const draft = `${path}.${randomText(6, "hex")}`;
-  try {
-    writeFileSync(draft, `${JSON.stringify(file, null, 2)}\n`, { mode: 0o600, flush: true });
-    putInPlace(draft);
-  } finally {
-    rmSync(draft, { force: true });
-  }
-  syncFolder(dirname(path));
-}
-
-/** Makes a new file's name durable. Windows has no such step. */
-export function syncFolder(path: string): void {
-  if (process.platform === "win32") return;
-  const folder = openSync(path, "r");
-  fsyncSync(folder);
-  closeSync(folder);
 }

@@ -4,8 +4,10 @@ import { emptyTree } from "../evidence/tree.ts";
 import { randomText } from "../protocol/random.ts";
 import { Anchor } from "./anchor.ts";
 import type { Database, Reader, Session } from "./database.ts";
+import { syncFolder } from "./files.ts";
 import { HeadCodec, selectHead } from "./head.ts";
-import { createKeyFile, Keys, syncFolder } from "./keys.ts";
+import { createKeyFile } from "./key-file.ts";
+import { Keys } from "./keys.ts";
 import { migrate } from "./migrations.ts";
 import { Store, type StoreParts } from "./store.ts";
 

@@ -26,7 +26,7 @@ describeInBrowser("proof in the inbox", (newPage) => {
     await section(page, "History").getByText("Released").waitFor();
 
     const download = page.waitForEvent("download");
-    await page.getByRole("link", { name: "Download receipt" }).click();
+    await page.getByRole("button", { name: "Download receipt" }).click();
     const receipt = readFileSync(await (await download).path(), "utf8");
     expect(await verifyReceipt(receipt, keyOf(gate))).toMatchObject({ id: action, approvers: [checker.email] });
 

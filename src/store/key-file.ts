@@ -1,0 +1,78 @@
+import { generateKeyPairSync, randomBytes } from "node:crypto";
+import { linkSync, readFileSync, statSync } from "node:fs";
+import { digestOf } from "../protocol/digest.ts";
+import { refuseLaterFormat, writeLike, writeWhole } from "./files.ts";
+
+const FORMAT = 1;
+/** A sealed value names its key in one byte. */
+const MAX_KEYS = 256;
+const MAX_FILE_BYTES = 128 * 1024;
+
+export interface KeyFile {
+  format: typeof FORMAT;
+  /** Never changes, as what it names could not be found again. */
+  naming: string;
+  mac: string;
+  /** By number. The store's head says which is in use, so a file may hold one more, prepared for a rotation. */
+  encryption: string[];
+  signing: string[];
+}
+
+const newSecret = () => randomBytes(32).toString("base64url");
+
+/** The checksum tells a damaged key from rows that were forged, which would freeze the gate. */
+const textOf = (file: KeyFile) => `${JSON.stringify({ ...file, checksum: digestOf(file) }, null, 2)}\n`;
+
+export function readKeyFile(path: string): KeyFile {
+  const damaged = new Error(`${path} is damaged, cut short or no key file. Copy it from another node or its backup.`);
+  if (statSync(path).size > MAX_FILE_BYTES) throw damaged;
+  const text = new TextDecoder().decode(readFileSync(path));
+  let file: KeyFile;
+  let isWhole: boolean;
+  try {
+    const { checksum, ...rest } = JSON.parse(text);
+    file = rest;
+    isWhole = checksum === digestOf(file);
+  } catch {
+    // The parser's own message may quote a key.
+    throw damaged;
+  }
+  refuseLaterFormat(path, file.format, FORMAT);
+  if (!isWhole) throw damaged;
+  return file;
+}
+
+/** Linking a finished file into place lets concurrent first starts agree on one key. */
+export function createKeyFile(path: string): void {
+  const file = withNewKeys({ format: FORMAT, naming: newSecret(), mac: newSecret(), encryption: [], signing: [] });
+  writeWhole(path, textOf(file), (draft) => {
+    try {
+      linkSync(draft, path);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+    }
+  });
+}
+
+export function writeKeyFile(path: string, file: KeyFile, like = path): void {
+  writeLike(path, textOf(file), like);
+}
+
+export function withNewKeys(file: KeyFile): KeyFile {
+  if (file.encryption.length >= MAX_KEYS) throw new Error(`A store can have at most ${MAX_KEYS} keys.`);
+  const { privateKey } = generateKeyPairSync("ed25519");
+  return {
+    ...file,
+    encryption: [...file.encryption, newSecret()],
+    signing: [...file.signing, privateKey.export({ type: "pkcs8", format: "pem" }).toString()],
+  };
+}
+
+/**
+ * A file whose last keys have this number, and under which nothing that `file` sealed or authenticated passes. Earlier
+ * signing keys stay, so that their verifier keys can be listed.
+ */
+export function withAllKeysNew(file: KeyFile, number: number): KeyFile {
+  const encryption = Array.from({ length: number }, newSecret);
+  return withNewKeys({ ...file, mac: newSecret(), encryption, signing: file.signing.slice(0, number) });
+}
