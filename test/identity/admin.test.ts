@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { disablePerson, setRoles } from "../../dist/gate/people.js";
+import { addPerson, disablePerson, setRoles } from "../../dist/gate/people.js";
+import { underReview } from "../../dist/gate/reviewed/people.js";
 import { clientOf, onBothStores } from "../support/gate.ts";
 import { startShop } from "../support/shop.ts";
 import { enrolled, visitor } from "./soft-passkey.ts";
@@ -141,6 +142,22 @@ onBothStores((store) => {
     }
     expect(statuses).toEqual([404, 200, 404]);
   });
+});
+
+test("a reviewed link lasts a day from its approval, however long that took", async () => {
+  const { gate, config, checker } = await startShop();
+  config.reviews.finance.deadline = "3d";
+  await gate.apply({ ...config, changes: { review: "finance" } });
+  const { result: token, waiting } = await gate.operate((tx, by) =>
+    underReview(tx, { by, email: "ops@example.com" }, () => addPerson(tx, "new@example.com", [], by)),
+  );
+  gate.advance(48 * HOUR);
+  expect((await checker.approve(waiting)).body.state).toBe("executed");
+  const opens = async (afterMs) => {
+    gate.advance(afterMs);
+    return (await visitor(gate).post("/v1/enrolment/lookup", { token })).status;
+  };
+  expect([await opens(23 * HOUR), await opens(HOUR)]).toEqual([200, 410]);
 });
 
 test("the commands manage agents, and log each change", async () => {

@@ -24,8 +24,9 @@ interface PersonChange {
 }
 
 /** All that says what a person may decide, and who can sign in as them. */
-function standingOf({ roles, attributes, disabled, handover, sso }: Person) {
-  return { roles, attributes, disabled, handover, sso: sso && { issuer: sso.issuer, subject: sso.subject } };
+function standingOf({ roles, attributes, disabled, handover, viaGroups, sso }: Person) {
+  const link = sso && { issuer: sso.issuer, subject: sso.subject };
+  return { roles, attributes, disabled, handover, viaGroups, sso: link };
 }
 
 function describe(person: Person | undefined, added: PersonCredential[] = []): string {
@@ -97,15 +98,16 @@ export function preparePersonChange(tx: Writer, id: string, args: JsonObject): (
   const { person: email, before, effect } = args as unknown as PersonChange;
   const known = tx.records.get(PEOPLE, email);
   if (describe(known) !== before) return `${email} has changed since this was asked for.`;
-  if (effect.credentials.some(({ expiresAt }) => expiresAt <= tx.now)) return "Its link or token has expired.";
+  // A token's holder was told when it expires. A link's time starts now.
+  const issued = effect.credentials.map((held) =>
+    held.kind === "enrolment" ? { ...held, expiresAt: tx.now + held.expiresAt - held.createdAt } : held,
+  );
+  if (issued.some(({ expiresAt }) => expiresAt <= tx.now)) return "Its token has expired.";
   return () => {
     const person = known ?? newPerson(email);
-    const { roles, attributes, disabled, handover, sso } = effect.standing;
-    const credentials = [
-      ...person.credentials.filter(({ hash }) => !effect.ended.includes(hash)),
-      ...effect.credentials,
-    ];
-    putPerson(tx, { ...person, roles, attributes, disabled, handover, sso: sso && person.sso, credentials });
+    const { roles, attributes, disabled, handover, viaGroups, sso } = effect.standing;
+    const credentials = [...person.credentials.filter(({ hash }) => !effect.ended.includes(hash)), ...issued];
+    putPerson(tx, { ...person, roles, attributes, disabled, handover, viaGroups, sso: sso && person.sso, credentials });
     for (const entry of effect.entries) tx.log({ ...entry, approval: id });
   };
 }
