@@ -31,7 +31,7 @@ function classifier(toolCount) {
     return { call: { ...call, tool, args: refundArgs(band * 1000 + 500) }, rule: `${name}-band${band}` };
   });
   return (seconds) => {
-    const start = performance.now();
+    const [start, used] = [performance.now(), process.cpuUsage()];
     let count = 0;
     for (; performance.now() - start < seconds * SHARE * 1000; count += calls.length) {
       for (const { call, rule } of calls) {
@@ -39,12 +39,13 @@ function classifier(toolCount) {
         if (rules.length !== 1 || rules[0] !== rule) throw new Error(`Expected ${rule}, and got ${rules}`);
       }
     }
-    return ((performance.now() - start) * 1000) / count;
+    const { user, system } = process.cpuUsage(used);
+    return (user + system) / count;
   };
 }
 
 export default async function classification() {
-  console.log("Microseconds for a classification");
+  console.log("Microseconds of CPU for a classification");
   const [ours, peer] = Object.values(
     await inTurns({ "1,000 rules over 100 tools": classifier(100), "10 rules on one tool": classifier(1) }),
   );

@@ -14,6 +14,7 @@ import { Problem } from "../protocol/problem.ts";
 import { parseJsonBody } from "../protocol/strict-json.ts";
 import { VERSION } from "../protocol/version.ts";
 import { authenticate } from "./authenticate.ts";
+import { largeBodiesInTurn } from "./large-bodies.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
 import { accessRoutes } from "./oauth/access.ts";
 import { authorizationRoutes } from "./oauth/authorization.ts";
@@ -54,6 +55,7 @@ export async function buildApp(gate: Gate): Promise<App> {
   app.setNotFoundHandler((_request, reply) =>
     sendProblem(reply, new Problem("not_found", "There is nothing at this address.")),
   );
+  app.addHook("preParsing", largeBodiesInTurn());
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("application/json", { parseAs: "buffer" }, (_request, body: Buffer, done) => {
     try {

@@ -3,7 +3,6 @@ import type { Head } from "./head.ts";
 import type { Keys } from "./keys.ts";
 import { prepared, rowWriter } from "./sql.ts";
 import type { Tables } from "./tables.ts";
-import type { Transaction } from "./transaction.ts";
 
 /** A kind of record, such as people. The type parameter is the record's shape. */
 export interface Kind<Value> {
@@ -18,12 +17,11 @@ export interface RecordChange {
   value: unknown;
 }
 
-const FORGOTTEN = null;
 const NONE: ReadonlyMap<string, never> = new Map<string, never>();
 
 /**
  * An immutable copy of all that confers authority: people, agents, the policy, lists, freezes. Each node holds it in
- * memory, and brings it up to date at the start of every transaction. Their rows are replaced, never deleted.
+ * memory, and brings it up to date at the start of every transaction. Records are replaced, never deleted.
  */
 export class Records {
   readonly revision: number;
@@ -60,27 +58,14 @@ export class Records {
       for (const change of changes) {
         if (change.kind !== kind) continue;
         sum += change.revision - (kindRevisions.get(change.id) ?? 0);
-        if (change.value === FORGOTTEN) {
-          kindValues.delete(change.id);
-          kindRevisions.delete(change.id);
-        } else {
-          kindValues.set(change.id, change.value);
-          kindRevisions.set(change.id, change.revision);
-        }
+        kindValues.set(change.id, change.value);
+        kindRevisions.set(change.id, change.revision);
       }
       values.set(kind, kindValues);
       revisions.set(kind, kindRevisions);
     }
     return new Records(values, revisions, revision, sum);
   }
-}
-
-/**
- * Takes a record out of every node's memory. Its id must never be used again. An empty row stays: the sum of revisions
- * only rises, so that no row that is put back can make up for one that is taken away.
- */
-export function forget(tx: Pick<Transaction, "records" | "put">, kind: Kind<unknown>, id: string): void {
-  if (tx.records.all(kind).has(id)) tx.put(kind, id, FORGOTTEN);
 }
 
 /** Computes something from all records of a kind, once for each state of them. */
@@ -102,13 +87,13 @@ export const upsertRecords = rowWriter("records", ["kind", "id", "revision", "se
   replace: ["revision", "sealed"],
 });
 
-function contextOf({ kind, id, revision }: Omit<RecordChange, "value">): string {
+export function recordContext({ kind, id, revision }: Omit<RecordChange, "value">): string {
   return `record ${JSON.stringify([kind, id, revision])}`;
 }
 
 export function recordRow(keys: Keys, change: RecordChange): Tables["records"] {
   const { kind, id, revision, value } = change;
-  return { kind, id, revision, sealed: keys.seal(JSON.stringify(value), contextOf(change)) };
+  return { kind, id, revision, sealed: keys.seal(JSON.stringify(value), recordContext(change)) };
 }
 
 /** A row that does not open counts as absent, and shows as a `revisionSum` below the head's. */
@@ -117,7 +102,7 @@ export async function catchUp(records: Records, head: Head, reader: Reader, keys
   let revision = head.revision;
   for (const row of await reader.query(selectSince(records.revision))) {
     try {
-      changes.push({ ...row, value: JSON.parse(keys.open(row.sealed, contextOf(row))) });
+      changes.push({ ...row, value: JSON.parse(keys.open(row.sealed, recordContext(row))) });
       revision = Math.max(revision, row.revision);
     } catch {}
   }

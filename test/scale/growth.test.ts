@@ -1,8 +1,6 @@
 import { expect, test } from "vitest";
-import { FREEZES } from "../../dist/gate/freeze.js";
 import { pruneRepeats } from "../../dist/gate/prune-repeats.js";
 import { selectCellsBetween } from "../../dist/store/cells.js";
-import { forget } from "../../dist/store/records.js";
 import { onBothStores, startGate } from "../support/gate.ts";
 
 const CONFIG = {
@@ -30,20 +28,5 @@ onBothStores((store) => {
     expect(cells.map(({ value }) => value).sort()).toEqual([held.id, rejected.id].sort());
     const again = [await propose("held"), await propose("rejected"), await propose("keyed", { key: "k" })];
     expect(again.map(({ id }) => id)).toEqual([held.id, rejected.id, keyed.id]);
-  });
-
-  test("a forgotten record leaves every process's memory, and raises no doubt", async () => {
-    const gate = await startGate(CONFIG, { store });
-    const { store: serving } = gate.node.server.gate;
-    const kind = { name: "note" };
-    const held = ({ records }) => [[...records.all(kind).keys()], records.get(FREEZES, "gate")];
-    await gate.operate((tx) => ["kept", "seen"].map((id) => tx.put(kind, id, id)));
-    await serving.sync();
-    await gate.operate((tx) => {
-      tx.put(kind, "unseen", "unseen");
-      for (const id of ["seen", "seen", "unseen", "absent"]) forget(tx, kind, id);
-    });
-    await serving.sync();
-    expect([held(serving), await gate.withStore(held)]).toEqual(Array(2).fill([["kept"], undefined]));
   });
 });

@@ -1,8 +1,7 @@
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import type { Command } from "commander";
 import { pino } from "pino";
 import { DEFAULT_PORT } from "../../protocol/address.ts";
+import { holdMemoryDown } from "../../server/memory.ts";
 import { startServer } from "../../server/server.ts";
 import { findConfig, locationOf, operator, print } from "../options.ts";
 import { parsePort } from "../port.ts";
@@ -21,6 +20,7 @@ export function define(command: Command): void {
         process.stderr,
       );
       const config = findConfig(command);
+      const collectGarbage = holdMemoryDown();
       const server = await startServer({
         ...locationOf(command),
         host,
@@ -33,17 +33,9 @@ export function define(command: Command): void {
         if (error.code !== "EADDRINUSE") throw error;
         throw new Error(`Port ${port} is taken, perhaps by another gate. Stop that, or choose a port with --port.`);
       });
-      keepHeapSmall();
+      collectGarbage();
       print(command, { url: server.url }, `Countersign is listening on ${server.url}`);
       await stop;
       await server.close();
     });
-}
-
-/** Left alone, V8 lets the heap grow to several times what is live. Called last, as a new flag voids Node's code cache. */
-function keepHeapSmall(): void {
-  setFlagsFromString("--heap-growing-percent=30");
-  // Each collection sets the threshold of the next, so the one left from start-up has to be replaced.
-  setFlagsFromString("--expose-gc");
-  runInNewContext("gc()");
 }

@@ -1,5 +1,5 @@
 import { type CelList, type CelValue, celList, celMap, isCelMap, isCelUint } from "@bufbuild/cel";
-import type { Json } from "../../protocol/json.ts";
+import type { Json, JsonObject } from "../../protocol/json.ts";
 import { Decimal } from "../decimal.ts";
 
 /** A fault whose message quotes no value, and so may be shown to anyone. */
@@ -19,15 +19,59 @@ export class PlainFault extends Error {
 export function toCel(value: Json): CelValue {
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return celList(value.map(toCel));
-  const entries = new Map<string, CelValue>();
-  let holdsNull = false;
-  for (const key of Object.keys(value)) {
-    const item = value[key] as Json;
-    entries.set(key, toCel(item));
-    holdsNull ||= item === null;
-  }
+  const members = new Members(value);
+  const map = celMap(members);
   // The library's `has` takes a null for an absent key.
-  return holdsNull ? Object.assign(celMap(entries), { has: (key: string) => entries.has(key) }) : celMap(entries);
+  map.has = (key) => members.has(key);
+  return map;
+}
+
+/** Converts a member when it is first read, as conditions seldom look at the bulk of a large call. */
+class Members implements ReadonlyMap<string, CelValue> {
+  readonly #object: JsonObject;
+  #read: Map<string, CelValue> | undefined;
+  #all: Map<string, CelValue> | undefined;
+
+  constructor(object: JsonObject) {
+    this.#object = object;
+  }
+
+  has(key: unknown): boolean {
+    return typeof key === "string" && Object.hasOwn(this.#object, key);
+  }
+
+  get(key: string): CelValue | undefined {
+    if (!this.has(key)) return undefined;
+    const member = this.#object[key] as Json;
+    if (typeof member !== "object" || member === null) return member;
+    this.#read ??= new Map();
+    if (!this.#read.has(key)) this.#read.set(key, toCel(member));
+    return this.#read.get(key);
+  }
+
+  #whole(): Map<string, CelValue> {
+    this.#all ??= new Map(Object.keys(this.#object).map((key) => [key, this.get(key) as CelValue]));
+    return this.#all;
+  }
+
+  get size() {
+    return this.#whole().size;
+  }
+  keys() {
+    return this.#whole().keys();
+  }
+  values() {
+    return this.#whole().values();
+  }
+  entries() {
+    return this.#whole().entries();
+  }
+  [Symbol.iterator]() {
+    return this.entries();
+  }
+  forEach(visit: (value: CelValue, key: string, map: ReadonlyMap<string, CelValue>) => void) {
+    this.#whole().forEach(visit);
+  }
 }
 
 /** A key that no JSON object can have. */

@@ -12,6 +12,8 @@ export interface Subschema {
 export const JSON_KINDS = ["null", "boolean", "number", "string", "array", "object"] as const;
 export type JsonKind = (typeof JSON_KINDS)[number];
 
+const INSIDES = "properties patternProperties additionalProperties unevaluatedProperties items prefixItems".split(" ");
+
 /** One schema's shapes, shared so that a recursive schema has finitely many. */
 interface Family {
   root: Subschema;
@@ -29,10 +31,15 @@ export class Shape {
   readonly names: ReadonlySet<string>;
   /** It lists properties, and does not say that there may be others. */
   readonly closed: boolean;
+  /** It says nothing of what is inside, so nothing there can be closed. */
+  readonly open: boolean;
   readonly #family: Family;
   readonly #seeds: Subschema[];
   readonly #parts: Subschema[] = [];
+  /** For each part. */
+  readonly #tupleSizes: number[];
   readonly #children = new Map<string | number, Shape>();
+  #rest: Shape | undefined;
 
   static of(schema: JsonObject): Shape {
     const root = { schema, pointer: "#" };
@@ -57,11 +64,9 @@ export class Shape {
     const listed = schemas.map((schema) => schema.properties).filter(isJsonObject);
     this.names = new Set(listed.flatMap((properties) => Object.keys(properties)));
     this.closed = listed.length > 0 && !schemas.some((one) => one.additionalProperties || one.unevaluatedProperties);
-  }
-
-  /** The schema says nothing of this place, nor of anything in it. */
-  get blank(): boolean {
-    return this.#parts.length === 0;
+    this.open = !schemas.some((one) => INSIDES.some((keyword) => typeof one[keyword] === "object"));
+    const tuples = schemas.map((one) => [one.prefixItems, one.items].find(Array.isArray) ?? []);
+    this.#tupleSizes = tuples.map((tuple) => tuple.length);
   }
 
   /** The same place, for a value that these alternatives do not accept. */
@@ -89,14 +94,13 @@ export class Shape {
 
   /** The item at an index or, without one, any item. */
   item(index?: number): Shape {
-    const tuples = this.#parts.map(({ schema }) => [schema.prefixItems, schema.items].find(Array.isArray) ?? []);
-    const slot = index === undefined ? -1 : Math.min(index, Math.max(0, ...tuples.map((tuple) => tuple.length)));
+    const slot = index === undefined ? -1 : Math.min(index, Math.max(0, ...this.#tupleSizes));
     let shape = this.#children.get(slot);
     if (shape) return shape;
     const seeds = this.#parts.flatMap((part, partIndex) => {
       const [fixed, rest] = Array.isArray(part.schema.items) ? ["items", "additionalItems"] : ["prefixItems", "items"];
       if (slot < 0) return [...each(part, fixed), ...at(part, rest)];
-      return slot < (tuples[partIndex]?.length ?? 0) ? at(part, fixed, String(slot)) : at(part, rest);
+      return slot < (this.#tupleSizes[partIndex] ?? 0) ? at(part, fixed, String(slot)) : at(part, rest);
     });
     shape = this.#intern(seeds);
     this.#children.set(slot, shape);
@@ -131,9 +135,10 @@ export class Shape {
   }
 
   #unlisted(): Shape {
-    return this.#intern(
+    this.#rest ??= this.#intern(
       this.#parts.flatMap((part) => [...at(part, "additionalProperties"), ...at(part, "unevaluatedProperties")]),
     );
+    return this.#rest;
   }
 
   #conjuncts(part: Subschema): Subschema[] {

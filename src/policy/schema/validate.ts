@@ -59,14 +59,14 @@ export function compileOnFirstUse(schema: Json, secrets: readonly string[], clos
 }
 
 function findStray(value: Json, place: Shape, fits: Fits): Fault | undefined {
-  if (typeof value !== "object" || value === null || place.blank) return undefined;
+  if (typeof value !== "object" || value === null || place.open) return undefined;
   const refusing = place.alternatives.filter(({ pointer }) => !fits(pointer, value));
   const shape = refusing.length > 0 ? place.without(refusing) : place;
-  for (const [key, item] of Object.entries(value)) {
-    const inner = Array.isArray(value) ? shape.item(Number(key)) : shape.property(key);
-    if (!inner) return { path: [key], problem: `${STRAY}${suggest(key, shape.names)}` };
-    const fault = findStray(item, inner, fits);
-    if (fault) return { ...fault, path: [key, ...fault.path] };
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    const inner = typeof key === "number" ? shape.item(key) : shape.property(key);
+    if (!inner) return { path: [`${key}`], problem: `${STRAY}${suggest(`${key}`, shape.names)}` };
+    const fault = findStray((value as JsonObject)[key] as Json, inner, fits);
+    if (fault) return { ...fault, path: [`${key}`, ...fault.path] };
   }
   return undefined;
 }
