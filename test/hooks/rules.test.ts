@@ -107,6 +107,9 @@ describe("a denied command, where all else is allowed", () => {
       x='a[$(git push)]'; echo $((x))
       echo ＄{x@P}
       cat $F
+      sh -c 'ls &>log git push'
+      sh -c '((git push))'
+      cat {,}~/../project/secrets/a
       ls | xargs cat
       cd "$D" && cat a
       ls > "$OUT"

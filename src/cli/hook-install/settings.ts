@@ -1,7 +1,17 @@
+import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import {
+  applyEdits,
+  type JSONPath,
+  type JSONVisitor,
+  modify,
+  type ParseError,
+  parse,
+  printParseErrorCode,
+  visit,
+} from "jsonc-parser";
 import { type Host, objectOf } from "../../client/hooks/hosts.ts";
 import type { Json, JsonObject } from "../../protocol/json.ts";
 import { shellQuote } from "../setup/files.ts";
@@ -80,9 +90,12 @@ export class Settings {
   constructor(host: Host, file: string) {
     this.#host = host;
     this.#file = file;
-    const text = existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : "";
+    const bytes = existsSync(file) ? readFileSync(file) : Buffer.alloc(0);
+    if (!isUtf8(bytes)) throw new Error(`${file} is not UTF-8. Save it as that, and try again. Nothing was changed.`);
+    const text = new TextDecoder().decode(bytes);
     this.text = text.trim() === "" ? "{}\n" : text;
     this.#hooks();
+    this.#refuseRepeats();
   }
 
   /** Whether the file tells the host to run no hooks at all. */
@@ -140,6 +153,19 @@ export class Settings {
     const indent = /^[ \t]+(?=")/m.exec(this.text)?.[0] ?? "  ";
     const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length };
     this.text = applyEdits(this.text, modify(this.text, path, value, { formattingOptions }));
+  }
+
+  /** A host reads the last of two equal keys, and an edit would go to the first. */
+  #refuseRepeats(): void {
+    const seen = new Set<string>();
+    const onObjectProperty: JSONVisitor["onObjectProperty"] = (key, _offset, _length, line, _column, parents) => {
+      const path = [...parents(), key];
+      if (path[0] === "hooks" && seen.has(path.join())) {
+        throw new Error(`${this.#file}:${line + 1} has "${key}" twice. Merge the two. Nothing was changed.`);
+      }
+      seen.add(path.join());
+    };
+    visit(this.text, { onObjectProperty }, { allowTrailingComma: true });
   }
 
   #parse(): JsonObject {

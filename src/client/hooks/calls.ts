@@ -101,14 +101,20 @@ function narrowed(folder: string, glob: Json | undefined): string[] | undefined 
   return fixed === "" ? undefined : [under(folder, fixed)];
 }
 
+const EDIT_KEYS = ["old_string", "new_string", "replace_all", "allow_multiple"];
+
+/** Edits in a form that is not known stay in `rest`, where people see them whole. */
 function takeEdits(rest: JsonObject): TextEdit[] | undefined {
-  const edits = (Array.isArray(rest.edits) ? rest.edits : [rest]).map((item) => {
+  const listed = Array.isArray(rest.edits) ? rest.edits : undefined;
+  if (listed?.some((item) => Object.keys(objectOf(item) ?? {}).some((key) => !EDIT_KEYS.includes(key))))
+    return undefined;
+  const edits = (listed ?? [rest]).map((item) => {
     const { old_string: old, new_string: replacement, replace_all, allow_multiple } = objectOf(item) ?? {};
     if (typeof old !== "string" || typeof replacement !== "string") return undefined;
     return { old, new: replacement, all: replace_all === true || allow_multiple === true || undefined };
   });
   if (!edits.every((edit) => edit !== undefined)) return undefined;
-  for (const key of ["edits", "old_string", "new_string", "replace_all", "allow_multiple"]) delete rest[key];
+  for (const key of listed ? ["edits"] : EDIT_KEYS) delete rest[key];
   return edits;
 }
 

@@ -37,7 +37,9 @@ function compilePattern(source: string): Pattern {
   const glob = posix.normalize(`/${anchor === "home" ? source.slice(1) : source}`).replace(/^\/|\/$/g, "") || "**";
   const { base, isGlob } = picomatch.scan(glob, { unescape: true });
   const matcher = (globs: string[]) => {
-    const sources = globs.map((each) => picomatch.makeRe(each, { dot: true, nonegate: true, windows: false }).source);
+    const sources = globs.map(
+      (each) => picomatch.makeRe(each, { dot: true, posix: true, nonegate: true, windows: false }).source,
+    );
     // A folder may be named like a glob, as `[id]` is. Only `**` matches the anchor itself.
     const plain = `^${globs[0]?.replace(/[^\w/]/g, "\\$&")}$`;
     return new RegExp(glob === "**" ? "^" : `^(?!$)(?:${[...sources, plain].join("|")})`, "s");

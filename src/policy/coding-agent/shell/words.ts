@@ -30,6 +30,8 @@ export function expand(word: Word, lookup: Lookup): Arg[] {
   let choices: Arg[][] = [[]];
   for (const [index, part] of parts.entries()) {
     if (part.type !== "BraceExpansion") {
+      // Braces come first, so an empty alternative can leave a tilde at the start of a word.
+      if (index > 0 && part.text.startsWith("~") && parts[0]?.type === "BraceExpansion") return [ANY_WORDS];
       const pieces = index === 0 ? leadingPieces(part, parts.length === 1, lookup) : piecesOf(part, false, lookup);
       for (const choice of choices) for (const piece of pieces) choice.push(piece);
       continue;
@@ -39,8 +41,9 @@ export function expand(word: Word, lookup: Lookup): Arg[] {
     choices = choices.flatMap((choice) => options.map((option) => [...choice, literal(option)]));
   }
   const words = choices.map(join);
-  // An empty alternative, as in `{,git}`, leaves no word behind.
-  return words.length > 1 ? words.filter((each) => each.kind !== "text" || each.text !== "") : words;
+  // An empty alternative, as in `{,git}`, leaves no word behind, unless quotes adjoin it.
+  const vanishes = words.length > 1 && !/['"]/.test(word.text);
+  return vanishes ? words.filter((each) => each.kind !== "text" || each.text !== "") : words;
 }
 
 /** The value of an assignment or a here-string, which the shell neither splits nor globs. */

@@ -85,6 +85,7 @@ const PREFIXES = new Map<string, Prefix>(
 const RUNNER_SUBCOMMANDS = setOf(`npm:exec npm:x pnpm:exec pnpm:dlx yarn:exec yarn:dlx bun:x bundle:exec uv:run
   poetry:run pipenv:run pipx:run`);
 const SHELLS = setOf("sh bash zsh dash ash ksh mksh");
+const BASH_ONLY = /\$'[^']*\\'|&>|\[\[\s|(?<!\$)\(\(/;
 export const INTERPRETER = /^(python[\d.]*|node|perl|ruby|php)$/;
 /** They run text in a language, or with substitutions, that is not parsed here. */
 const OPAQUE = setOf("fish csh tcsh nu pwsh powershell parallel su runuser script at batch");
@@ -116,7 +117,7 @@ export function unwrap(words: readonly Arg[], input: Input): Wrapping | undefine
   if (RUNNER_SUBCOMMANDS.has(`${program}:${first?.text}`)) {
     return unwrapPrefix(program, PACKAGE_RUNNER, args.slice(1), input);
   }
-  if (SHELLS.has(program)) return unwrapShell(args, input);
+  if (SHELLS.has(program)) return asReadBy(program, unwrapShell(args, input));
   if (OPAQUE.has(program)) return only(unresolved("what it runs cannot be read from its words"));
   if (INTERPRETER.test(program) && input.piped && (first === undefined || first.text === "-")) {
     return only(fromInput({}));
@@ -194,6 +195,13 @@ function fill(words: readonly Arg[], marker: string, items: readonly Arg[]): Arg
     if (word.text === marker) return items.length > 8 ? [ANY_WORDS] : items;
     return word.text.includes(marker) ? [{ kind: "one", text: word.text.slice(0, word.text.indexOf(marker)) }] : [word];
   });
+}
+
+/** `sh` is often dash, which finds commands in what bash takes for a string, a test or a redirect's end. */
+function asReadBy(shell: string, wrapping: Wrapping | undefined): Wrapping | undefined {
+  const differs = (inner: Inner) => inner.kind === "script" && BASH_ONLY.test(inner.source);
+  if (!/^(da|a)?sh$/.test(shell) || !wrapping?.inner.some(differs)) return wrapping;
+  return only(unresolved(`${shell} may not read its script as bash does`));
 }
 
 function unwrapShell(args: Arg[], input: Input): Wrapping | undefined {
