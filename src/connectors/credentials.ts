@@ -1,11 +1,14 @@
 import { unescape as percentDecode } from "node:querystring";
 import { createScanner } from "jsonc-parser";
 import type { JsonText } from "../protocol/json.ts";
+import { concealer } from "../protocol/spellings.ts";
+
+type Pair = [name: string, value: string];
 
 /** The parts of a connector's configuration that can hold a credential. */
-export interface Settings {
+interface Settings {
   /** Headers and environment variables. */
-  named: [name: string, value: string][];
+  named: Pair[];
   /** URLs, paths and a command's words. */
   unnamed: string[];
 }
@@ -17,22 +20,27 @@ export interface Redactor {
 }
 
 const MASK = "[redacted]";
-/** Anything shorter occurs in results by chance. */
+/** Anything shorter occurs in results by chance, and so is masked only beside its name. */
 const MIN_LENGTH = 6;
 const SECRET_NAME =
   /(token|secret|passw(or)?d|passphrase|authorization|authentication|cookie|credentials?|signature|key|\b(auth|pass|pat|jwt|sig|session|(?<= )pwd?))\b/;
 /** One word with a long run of letters and digits, as generated keys have and names, paths and versions do not. */
 const KEY_LIKE = /^(?![./~]|.*:\/\/)(?=\S*[A-Za-z0-9]{16})(?=\S*\d)(?=\S*[A-Za-z])[\w+/=.:~-]+$/;
+/** One word in which letters meet digits or marks, as in a password and not in `eu-west-1`. */
+const PASSWORD_LIKE = /^(?![./~]|.*:\/\/|\S+@\S+\.\w+$)\S*([A-Za-z][\d!#$%&*?@^]|[\d!#$%&*?@^][A-Za-z])\S*$/;
 const NAMES_A_PARTY = /\b(account|tenant|org|organi[sz]ation|project|workspace|team|merchant|host|hostname|bucket)$/;
-const NOT_THE_SECRET = /\b(url|uri|endpoint|file|path|dir|sock|mode|type|method|name|user|version|id)$/;
+const NOT_THE_SECRET =
+  /\b(url|uri|endpoint|file|path|dir|sock|mode|type|method|name|user|version|id|model|region|branch|database|db)$/;
 
 export function redactor(settings: Settings): Redactor {
-  const secrets = [...new Set(credentialsIn(settings))].filter((secret) => secret.length >= MIN_LENGTH);
-  if (secrets.length === 0) return { text: (text) => text, json: (json) => json };
-  secrets.sort((a, b) => b.length - a.length);
-  const pattern = new RegExp(secrets.map(anySpelling).join("|"), "g");
-  const text = (input: string) => input.replace(pattern, MASK);
-  return { text, json: (json) => (json.search(pattern) < 0 ? json : redactTokens(json, text)) };
+  const { sure, doubtful } = credentialsIn(settings);
+  if (sure.length + doubtful.length === 0) return { text: (text) => text, json: (json) => json };
+  const anywhere = concealer(sure, MASK);
+  const patterns = doubtful.map(besideItsName);
+  const beside = (input: string) => patterns.reduce((rest, pattern) => rest.replace(pattern, `$1${MASK}`), input);
+  const text = (input: string) => beside(anywhere(input));
+  const member = (key: string, value: string) => beside(`${key}=${anywhere(value)}`).slice(beside(key).length + 1);
+  return { text, json: (json) => (text(json) === json ? json : redactTokens(json, text, member)) };
 }
 
 /** The header that a URL's `user:password@` stands for. */
@@ -41,29 +49,39 @@ export function basicAuthorization({ username, password }: URL): { authorization
   return { authorization: `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}` };
 }
 
-function credentialsIn({ named, unnamed }: Settings): string[] {
+function credentialsIn({ named, unnamed }: Settings): { sure: string[]; doubtful: Pair[] } {
   const texts = [...named.map(([, value]) => value), ...unnamed];
-  const flags = unnamed.flatMap((word, at) => (/^--[\w-]+$/.test(word) ? [[word, unnamed[at + 1] ?? ""]] : []));
+  const trimmed = (pairs: (string | undefined)[][]) =>
+    pairs.map(([name = "", value = ""]): Pair => [name, value.trim()]);
+  const flags = unnamed.flatMap((word, at) => (/^--[\w-]+$/.test(word) ? [[word, unnamed[at + 1]]] : []));
   const assignments = texts.flatMap((text) =>
     [...text.matchAll(/([\w-]+)=([^&;\s]+)/g)].map((match) => match.slice(1)),
   );
-  // A variable counts wherever the configuration put its value.
-  const variables = Object.entries(process.env).filter(([, value]) => value && texts.some((t) => t.includes(value)));
   const logins = texts.filter((text) => URL.canParse(text)).map((text) => basicAuthorization(new URL(text)));
-  return [
-    ...named,
-    ...flags,
-    ...assignments,
-    ...variables,
-    ...logins.flatMap((login) => Object.entries(login)),
-  ].flatMap(([name = "", value = ""]) => (isSecret(name, value.trim()) ? partsOf(name, value.trim()) : []));
+  const given = trimmed([...named, ...flags, ...assignments, ...logins.flatMap((login) => Object.entries(login))]);
+  // A variable counts wherever the configuration put its value.
+  const variables = trimmed(Object.entries(process.env)).filter(
+    ([, value]) => value && texts.some((t) => t.includes(value)),
+  );
+  const secret = [...given, ...variables].filter(([name, value]) => value && isSecret(wordsOf(name), value));
+  // The operator kept these out of the file, and their names do not say why.
+  const withheld = given.filter(([name, value]) => {
+    const isPlain = NOT_THE_SECRET.test(wordsOf(name)) || NAMES_A_PARTY.test(wordsOf(name));
+    return !isPlain && variables.some((variable) => variable[1] === value);
+  });
+  const likely = [...secret, ...withheld.filter(([, value]) => PASSWORD_LIKE.test(value))];
+  const sure = new Set(likely.flatMap((pair) => partsOf(...pair)).filter(({ length }) => length >= MIN_LENGTH));
+  return { sure: [...sure], doubtful: [...secret, ...withheld].filter(([, value]) => !sure.has(value)) };
 }
 
-function isSecret(name: string, value: string): boolean {
-  const words = name
+function wordsOf(name: string): string {
+  return name
     .replace(/([a-z])([A-Z])/g, "$1 $2")
     .replaceAll("_", " ")
     .toLowerCase();
+}
+
+function isSecret(words: string, value: string): boolean {
   if (/^(bearer|basic|token) +\S+$/i.test(value)) return true;
   if (NOT_THE_SECRET.test(words)) return false;
   return SECRET_NAME.test(words) || (KEY_LIKE.test(value) && !NAMES_A_PARTY.test(words));
@@ -80,28 +98,34 @@ function partsOf(name: string, value: string): string[] {
   return [value, token, login, rest.join(":") || user];
 }
 
-/** Matches the secret as it is, percent-encoded, or with JSON's escapes, also in JSON that is inside a JSON string. */
-function anySpelling(secret: string): string {
-  const hex = (code: number, width: number) => code.toString(16).padStart(width, "0");
-  const eitherCase = (digits: string) => digits.replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
-  return secret.replace(/[^A-Za-z0-9]/g, (char) => {
-    const code = hex(char.charCodeAt(0), 4);
-    const percent = [...Buffer.from(char)].map((byte) => `%${eitherCase(hex(byte, 2))}`).join("");
-    const newline = char === "\n" ? "|\\\\{1,2}n" : "";
-    return `(?:\\\\{0,3}\\u${code}|\\\\{1,2}u${eitherCase(code)}|${percent}${newline})`;
-  });
+/** Matches as in `X-Pin: 4821`, `HTTP_X_PIN=4821` and `"x-pin":["4821"]`. The first group is what precedes the value. */
+function besideItsName([name, value]: Pair): RegExp {
+  const quoted = (text: string) => text.replace(/[^A-Za-z0-9]/g, (char) => (char < "\x80" ? `\\${char}` : char));
+  const anyJoint = name.split(/[-_]/).filter(Boolean).map(quoted).join("[-_]");
+  const marks = `[\\\\"' []{0,8}`;
+  return new RegExp(`(${anyJoint}${marks}[:=]${marks})${quoted(value)}(?![\\w.-]\\w|\\w)`, "gi");
 }
 
 /** Works token by token, so that the text stays JSON and other numbers keep their digits. */
-function redactTokens(json: JsonText, redact: (text: string) => string): JsonText {
+function redactTokens(
+  json: JsonText,
+  text: Redactor["text"],
+  member: (key: string, value: string) => string,
+): JsonText {
   const scanner = createScanner(json);
-  let output = "";
+  let [output, previous, key] = ["", "", ""];
   while (scanner.getPosition() < json.length) {
     scanner.scan();
     const token = json.slice(scanner.getTokenOffset(), scanner.getPosition());
+    if (!/^["\w-]/.test(token)) {
+      if (token === ":") key = previous;
+      output += token;
+      continue;
+    }
     const value = token.startsWith('"') ? scanner.getTokenValue() : token;
-    const clean = redact(value);
+    const clean = key ? member(key, value) : text(value);
     output += clean === value ? token : JSON.stringify(clean);
+    [previous, key] = [clean, ""];
   }
   return output;
 }

@@ -223,6 +223,39 @@ describe("the result", () => {
     expect(JSON.parse((await call()).result).body).toEqual(["[redacted]", "[redacted]", echo[2], echo[3]]);
   });
 
+  test("holds no credential in base64 or hex, wherever it starts", async () => {
+    const key = "sk_live_4eC39Hq/LyjW";
+    const forms = ["", "a", "ab"].flatMap((start) =>
+      ["base64", "hex"].map((to) => Buffer.from(start + key).toString(to)),
+    );
+    const { call } = await setUp({}, reply(200, JSON.stringify(forms)), { headers: { "X-Api-Key": key } });
+    expect(JSON.parse((await call()).result).body).toEqual(
+      Array(6).fill(expect.stringMatching(/^\w{0,4}\[redacted\]\S{0,3}$/)),
+    );
+  });
+
+  test("holds no short credential, nor a variable under a plain name, and keeps the same text elsewhere", async () => {
+    const variables = { SHOP: "hunter22", PIN: "4821", WORD: "sesame", REGION: "eu-west-1" };
+    for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const headers = {
+      "X-Shop": "hunter22",
+      "X-Pin": "4821",
+      "X-Door": "sesame",
+      "X-Key": "abc",
+      "X-Region": "eu-west-1",
+    };
+    const kept = { amount: 4821, food: "sesame abc", "x-region": "eu-west-1", "x-key": "abcd" };
+    const echo = (shop, pin, door, key) => ({
+      error: `${shop} is wrong`,
+      headers: { "x-pin": pin, "X-Door": [door] },
+      log: `HTTP_X_KEY=${key} {"x-pin": "${pin}"}`,
+      kept,
+    });
+    const { call } = await setUp({}, reply(401, JSON.stringify(echo("hunter22", 4821, "sesame", "abc"))), { headers });
+    expect(JSON.parse((await call()).result).body).toEqual(echo(...Array(4).fill("[redacted]")));
+  });
+
   test("holds no credential that the tool echoes, in any spelling, and loses nothing else", async () => {
     vi.stubEnv("SHOP_TOKEN", "from-a-variable");
     onTestFinished(() => void vi.unstubAllEnvs());
