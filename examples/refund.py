@@ -2,7 +2,9 @@
 
 import json
 import os
+import time
 import uuid
+from http.client import HTTPException
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -10,13 +12,19 @@ URL = os.environ.get("COUNTERSIGN_URL", "http://localhost:7466").rstrip("/")
 HEADERS = {"Authorization": f"Bearer {os.environ['COUNTERSIGN_TOKEN']}", "Content-Type": "application/json"}
 
 
-def send(path, body=None, headers=None):
+def send(path, body=None, headers=None, tries=30):
+    """Every request is safe to repeat: a proposal goes under its key, and a claim or an outcome under its token."""
     data = None if body is None else json.dumps(body).encode()
     try:
         with urlopen(Request(f"{URL}/v1/actions{path}", data, HEADERS | (headers or {})), timeout=70) as reply:
             return json.load(reply)
-    except HTTPError as error:
-        raise RuntimeError(json.load(error)["detail"]) from None
+    except (OSError, HTTPException) as error:
+        if isinstance(error, HTTPError) and error.code < 502:
+            raise RuntimeError(json.load(error)["detail"]) from None
+        if tries == 1:
+            raise
+    time.sleep(1)
+    return send(path, body, headers, tries - 1)
 
 
 def guarded(tool, function, args, key):
@@ -30,17 +38,19 @@ def guarded(tool, function, args, key):
         return action
 
     # Run the claim's arguments: a person may have changed them.
-    claim = send(f"/{action['id']}/claim", {"digest": action["digest"]})
+    token = f"cs_claim_{uuid.uuid4()}"
+    claim = send(f"/{action['id']}/claim", {"digest": action["digest"], "claimToken": token})
     try:
         outcome = {"state": "executed", "result": function(**claim["args"])}
     except Exception as error:
         outcome = {"state": "outcome_unknown", "result": {"error": str(error)}}
-    return send(f"/{action['id']}/outcome", {"claimToken": claim["claimToken"], **outcome})
+    return send(f"/{action['id']}/outcome", {"claimToken": token, **outcome})
 
 
 def refund(order, amount):
     return f"Refunded {amount} EUR on {order}"
 
 
-ended = guarded("shop.refund", refund, {"order": "A-1043", "amount": 740}, key=str(uuid.uuid4()))
+# The key names the job, so running this script again refunds nothing more.
+ended = guarded("shop.refund", refund, {"order": "A-1043", "amount": 740}, key="refund-A-1043")
 print(ended["result"] or ended["message"])

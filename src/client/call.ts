@@ -1,7 +1,8 @@
 import type { ActionView } from "../protocol/api.ts";
+import type { JsonObject } from "../protocol/json.ts";
 import { hasEnded, isHeld } from "../protocol/states.ts";
-import { refusal, snapshot } from "./exact-json.ts";
-import { type ProposeOptions, propose } from "./requests.ts";
+import { refusal } from "./exact-json.ts";
+import { type Keyed, type ProposeOptions, propose } from "./requests.ts";
 import type { Connection } from "./transport.ts";
 import { cancel, type Executed, errorFor, executed, Follower, type WaitOptions } from "./wait.ts";
 
@@ -13,10 +14,10 @@ const FIRST_WAIT_SECONDS = 1;
 export async function call<Result, Args>(
   connection: Connection,
   tool: string,
-  args: Args,
-  options: CallOptions,
+  args: JsonObject,
+  options: Keyed<CallOptions>,
 ): Promise<Executed<Result, Args>> {
-  const proposed = await propose(connection, { tool, args: snapshot(args) }, options, FIRST_WAIT_SECONDS);
+  const proposed = await propose(connection, { tool, args }, options, FIRST_WAIT_SECONDS);
   if (proposed.runsAt === "caller" && (isHeld(proposed.state) || proposed.supersededBy)) {
     await cancel(connection, proposed.id, "The agent had no function to run it with.");
     throw refusal("invalid_request", `The agent's own process runs ${tool}. Use gate.guard(tool, fn) for it.`);

@@ -20,7 +20,7 @@ export class RefusedError extends GateError {
   }
 }
 
-/** The gate did not answer. The same call under the same key picks up wherever the action stands. */
+/** The gate did not answer. The same call, made again, picks up wherever the action stands. */
 export class UnreachableError extends GateError {
   override readonly name = "UnreachableError";
 }
@@ -50,7 +50,7 @@ export class OutcomeUnknownError extends ActionError {
   override readonly name = "OutcomeUnknownError";
 }
 
-/** `waitMs` has passed. The action stays held, and the same call under the same key waits on. */
+/** `waitMs` has passed. The action stays held, and the same call, made again, waits on. */
 export class StillHeldError extends ActionError {
   override readonly name = "StillHeldError";
 }

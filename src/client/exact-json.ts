@@ -1,4 +1,4 @@
-import { type Json, type JsonObject, MAX_DEPTH } from "../protocol/json.ts";
+import { isJsonObject, type Json, type JsonObject, MAX_DEPTH } from "../protocol/json.ts";
 import { PROBLEM_STATUS } from "../protocol/problem.ts";
 import { RefusedError } from "./errors.ts";
 
@@ -33,6 +33,13 @@ function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;
   const prototype = Object.getPrototypeOf(value);
   return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+/** The same text for equal values, whatever order their keys were stored in. */
+export function sortedJson(value: unknown): string {
+  return JSON.stringify(value, (_key, item) =>
+    isJsonObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
+  );
 }
 
 export function refusal(code: keyof typeof PROBLEM_STATUS, detail: string): RefusedError {

@@ -1,10 +1,9 @@
 import type { ActionView, OutcomeRequest } from "../protocol/api.ts";
-import { isJsonObject, type Json } from "../protocol/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../protocol/json.ts";
 import { type CallOptions, cancelIfAborted } from "./call.ts";
 import { hearingCancel } from "./cancel-signal.ts";
 import { NoEffectError, RefusedError, ResultNotKeptError } from "./errors.ts";
-import { snapshot } from "./exact-json.ts";
-import { post, propose, type Reply } from "./requests.ts";
+import { type Keyed, post, propose, type Reply } from "./requests.ts";
 import { type Connection, pause } from "./transport.ts";
 import { type Executed, errorFor, executed, Follower, hasMovedOn } from "./wait.ts";
 
@@ -30,13 +29,13 @@ interface Holder {
 export async function runGuarded<Args, Result>(
   connection: Connection,
   tool: string,
-  args: Args,
+  args: JsonObject,
   fn: GuardedFunction<Args, Result>,
-  options: CallOptions,
+  options: Keyed<CallOptions>,
 ): Promise<Executed<Result, Args>> {
   const { signal } = options;
   const holder = { connection, claimToken: `cs_claim_${crypto.randomUUID()}` };
-  const proposed = await propose(connection, { tool, args: snapshot(args), claimToken: holder.claimToken }, options);
+  const proposed = await propose(connection, { tool, args, claimToken: holder.claimToken }, options);
   const { claimToken, ...action } = await obtainClaim(holder, proposed, options);
   if (claimToken && !signal?.aborted) return await run(holder, action, fn, signal);
 

@@ -7,7 +7,8 @@ import { type CallOptions, call } from "./call.ts";
 import { GateError } from "./errors.ts";
 import { snapshot } from "./exact-json.ts";
 import { type GuardedFunction, runGuarded } from "./guard.ts";
-import { type ProposeOptions, propose, read } from "./requests.ts";
+import { Keys } from "./keys.ts";
+import { type Keyed, type ListFilter, list, type ProposeOptions, propose, read } from "./requests.ts";
 import { type Connection, send } from "./transport.ts";
 import { cancel, type Executed, Follower, type WaitOptions } from "./wait.ts";
 
@@ -21,6 +22,7 @@ export type {
   GuardedFunction,
   Json,
   JsonObject,
+  ListFilter,
   Plan,
   ProposeOptions,
   ToolView,
@@ -56,6 +58,8 @@ export interface Gate {
   /** Returns the action at once, in whatever state. */
   propose(tool: string, args: object, options?: ProposeOptions): Promise<ActionView>;
   get(id: string): Promise<ActionView>;
+  /** This agent's actions, newest first. */
+  list(filter?: ListFilter): AsyncIterable<ActionView>;
   /** Follows edits, until the action has ended, is in doubt or is the agent's to claim. An abort cancels nothing. */
   wait(id: string, options?: WaitOptions): Promise<ActionView>;
   cancel(id: string, reason?: string): Promise<ActionView>;
@@ -71,13 +75,27 @@ export function createGate({ url, token, retryForMs, fetch, ...defaults }: GateO
     ...defaults,
     ...Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)),
   });
+  const keys = new Keys();
+  async function keyed<Result>(
+    tool: string,
+    args: object,
+    options: CallOptions | undefined,
+    work: (args: JsonObject, options: Keyed<CallOptions>) => Promise<Result>,
+  ): Promise<Result> {
+    const [copy, all] = [snapshot(args), withDefaults(options)];
+    if (all.key !== undefined) return await work(copy, { ...all, key: all.key });
+    return await keys.lend([tool, copy, all.run, all.requester], (key) => work(copy, { ...all, key }));
+  }
   return {
     defaults,
-    call: (tool, args, options) => call(connection, tool, args, withDefaults(options)),
-    plan: (plan, options) => call(connection, PLAN_TOOL, plan, withDefaults(options)),
-    guard: (tool, fn) => (args, options) => runGuarded(connection, tool, args, fn, withDefaults(options)),
-    propose: async (tool, args, options) => propose(connection, { tool, args: snapshot(args) }, withDefaults(options)),
+    call: (tool, args, options) => keyed(tool, args, options, (copy, all) => call(connection, tool, copy, all)),
+    plan: (plan, options) => keyed(PLAN_TOOL, plan, options, (copy, all) => call(connection, PLAN_TOOL, copy, all)),
+    guard: (tool, fn) => (args, options) =>
+      keyed(tool, args, options, (copy, all) => runGuarded(connection, tool, copy, fn, all)),
+    propose: (tool, args, options) =>
+      keyed(tool, args, options, (copy, all) => propose(connection, { tool, args: copy }, all)),
     get: (id) => read(connection, id),
+    list: (filter = {}) => list(connection, filter),
     async wait(id, options = {}) {
       const { signal } = options;
       try {

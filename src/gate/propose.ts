@@ -26,6 +26,8 @@ import { needsWeighing, weigh } from "./weigh.ts";
 
 export interface ProposalContext {
   idempotencyKey?: string;
+  /** The key covers only this request's own retries, so the call also joins an identical one, as a keyless call does. */
+  joins?: boolean;
   traceparent?: string;
   /** The caller stays for the outcome. */
   waits: boolean;
@@ -81,7 +83,7 @@ function attempt(
     async (tx) => {
       const prepared =
         tx.records === early.moment.records ? early : prepare(gate, tx, credential, proposal, context, look);
-      const earlier = await findRepeat(tx, prepared);
+      const earlier = await findRepeat(tx, prepared, context);
       if (!earlier) return await accept(gate, tx, prepared, proposal, context);
       // A new, denied action would take the earlier one's place, and its own caller's retry would then run twice.
       if (prepared.access && !reachesAction(prepared.access, earlier)) {
@@ -123,10 +125,10 @@ function prepare(
     rationale: proposal.rationale || undefined,
   };
   const { keys } = gate.store;
-  const fingerprint = keys.mac(`call\n${canonical([agent.name, requester, run, tool, args])}`).slice(0, 27);
+  const fingerprint = keys.name(`call\n${canonical([agent.name, requester, run, tool, args])}`).slice(0, 27);
   const key = context.idempotencyKey;
   const keyCell =
-    key === undefined ? undefined : `key ${keys.mac(`key\n${JSON.stringify([agent.name, requester, key])}`)}`;
+    key === undefined ? undefined : `key ${keys.name(`key\n${JSON.stringify([agent.name, requester, key])}`)}`;
   try {
     return { moment, agent, access, request, fingerprint, keyCell, drafted: draft(gate, moment, request, look) };
   } catch (error) {
@@ -135,7 +137,11 @@ function prepare(
   }
 }
 
-async function findRepeat(tx: Transaction, { fingerprint, keyCell }: Prepared): Promise<Action | undefined> {
+async function findRepeat(
+  tx: Transaction,
+  { fingerprint, keyCell }: Prepared,
+  { joins }: ProposalContext,
+): Promise<Action | undefined> {
   const keyed = keyCell && (await actionAt(tx, keyCell));
   if (keyed) {
     if (keyed.fingerprint === fingerprint) return keyed;
@@ -143,7 +149,7 @@ async function findRepeat(tx: Transaction, { fingerprint, keyCell }: Prepared): 
   }
   const alike = await actionAt(tx, repeatCell(fingerprint));
   if (alike?.fingerprint !== fingerprint) return undefined;
-  if (!(keyCell ? repeatsRejection(alike, tx.now) : isJoinable(alike, tx.now))) return undefined;
+  if (!(keyCell && !joins ? repeatsRejection(alike, tx.now) : isJoinable(alike, tx.now))) return undefined;
   if (keyCell) tx.setCell(keyCell, alike.id);
   return alike;
 }

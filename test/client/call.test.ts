@@ -128,6 +128,19 @@ test("a proposal whose reply is lost has one effect, and any text serves as a ke
   expect(tool.effects).toHaveLength(3);
 });
 
+test("a call without a key, made again after no answer or while it is held, is the same action", async () => {
+  const { connect, checker, tool, actions } = await startClient();
+  const client = connect({ fetch: losingReply(/actions\?/), retryForMs: 0 });
+  await expect(client.call("billing.refund", SMALL)).rejects.toThrow(UnreachableError);
+  await client.call("billing.refund", SMALL);
+  expect(tool.effects).toHaveLength(1);
+  const { action } = await failureOf(client.call("billing.refund", LARGE, { waitMs: 0 }));
+  await checker.approve(action);
+  expect((await client.call("billing.refund", LARGE, { waitMs: 0 })).action.id).toBe(action.id);
+  await client.call("billing.refund", SMALL);
+  expect([tool.effects.length, (await actions()).length]).toEqual([3, 3]);
+});
+
 test("Retry-After is obeyed, unless it is longer than the caller will retry for", async () => {
   const { connect, client } = await startClient({}, (config) => (config.limits = { pendingPerAgent: 1 }));
   const times = [];
