@@ -1,67 +1,142 @@
 import { isUtf8 } from "node:buffer";
+import { parse as parseCsv } from "csv-parse/sync";
+import { printParseErrorCode, visit } from "jsonc-parser";
+import type { ListSourceConfig } from "../policy/config/index.ts";
+import { quote } from "../policy/wording.ts";
+import { codePoints } from "../protocol/invisible.ts";
+import { cleanLine, startsWithHeading } from "./list-lines.ts";
 
-const USE_JSON = "If that is one value, quote it or write the list as a JSON array";
+const MAX_VALUES = 1_000_000;
+const MAX_VALUE_CHARS = 2048;
+const MAX_ROW_CHARS = 65_536;
+const MAX_COLUMNS = 16_384;
 
-/** What makes a bare line something other than one plain value. A value that never matches would let a call through. */
-const AMBIGUOUS_LINES: [RegExp, string][] = [
-  [/^<|<\/\w+>$/, "is HTML or XML, not a value"],
-  [/^```/, "is a Markdown code fence, not a value"],
-  [/^[{[]/, "looks like JSON. A JSON list must be one array of strings, with nothing around it"],
-  [/[,;\t|]/, `has a comma, semicolon, tab or bar, so it may be several columns. ${USE_JSON}`],
-  [/\s(#|\/\/)/, `may end in a comment, which needs a line of its own. ${USE_JSON}`],
-  [/^[-*•]\s/, `starts with a bullet. ${USE_JSON}`],
-  [/^=?["'“”„‘’]/, `starts with a stray quotation mark. ${USE_JSON}`],
-  [/^\d(\.\d+)?E\+\d+$/i, `is a number that a spreadsheet has rounded. ${USE_JSON}`],
-];
+type Add = (value: string, place: string) => void;
 
-/** One value a line, or a JSON array of strings. An error's message completes the sentence "The file ...". */
-export function parseList(bytes: Buffer): string[] {
+/** A JSON array, one value a line, or a column of a table. An error's message completes the sentence "The file ...". */
+export function parseList(bytes: Buffer, column?: ListSourceConfig["column"]): string[] {
   if (!isUtf8(bytes) || bytes.includes(0)) {
     throw new Error("is not UTF-8 text: it may be UTF-16, a Windows code page or a workbook. Save it as UTF-8");
   }
   const text = new TextDecoder().decode(bytes);
-  return [...new Set(text.trimStart().startsWith("[") ? fromJson(text) : fromLines(text))];
+  if (/^(```|~~~)/m.test(text)) throw new Error("has a Markdown code fence. Remove it, and any text around it");
+  const values = new Set<string>();
+  const add: Add = (raw, place) => {
+    const value = cleaned(raw, place);
+    if (value !== "" && values.add(value).size > MAX_VALUES) throw new Error("has over 1,000,000 values");
+  };
+  const isJson = text.trimStart().startsWith("[");
+  if (isJson) readJson(text, add);
+  else if (column) readColumn(text, column, add);
+  else readLines(text, add);
+
+  const list = [...values];
+  if (isJson) return list;
+  if (list.length === 0) throw new Error("has no values. A list that is meant to be empty must say []");
+  if (column === undefined && startsWithHeading(list)) {
+    throw new Error(
+      "seems to start with a header row. Give its heading as the list's `column`, or set `column: false` if it is a value",
+    );
+  }
+  return list;
 }
 
-function fromJson(text: string): string[] {
-  let items: unknown[];
+/** Token by token, so that a file of brackets builds nothing. */
+function readJson(text: string, add: Add): void {
+  let items = -1;
+  const refuseItem = () => {
+    throw new Error(`is not a list: item ${items + 1} is not a string`);
+  };
+  visit(
+    text,
+    {
+      onArrayBegin: () => void (items < 0 ? items++ : refuseItem()),
+      onObjectBegin: refuseItem,
+      onLiteralValue: (item) => (typeof item === "string" ? add(item, `item ${++items}`) : refuseItem()),
+      onError(code, _offset, _length, line) {
+        const why = `${printParseErrorCode(code)} in line ${line + 1}`;
+        throw new Error(`starts as a JSON array, but is cut off or is not valid JSON (${why})`);
+      },
+    },
+    { allowTrailingComma: true },
+  );
+}
+
+function readLines(text: string, add: Add): void {
+  let number = 0;
+  for (const [, line = ""] of text.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
+    const place = `line ${++number}`;
+    if (line.length > MAX_ROW_CHARS) throw new Error(`has over ${MAX_ROW_CHARS} characters in ${place}`);
+    if (line !== "") add(unrounded(cleanLine(line, place), place), place);
+  }
+}
+
+/** The separator is the one beside the heading. Whatever stands above the header row is a title. */
+function readColumn(text: string, column: string, add: Add): void {
+  const heading = column.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const cell = new RegExp(`(?:^|([,;\\t|]))[ "]{0,8}${heading}[ "]{0,8}(?:$|([,;\\t|]))`, "im").exec(text);
+  if (!cell) throw new Error(`has no header row with the column ${quote(column)}`);
+  const start = Math.max(text.lastIndexOf("\n", cell.index), text.lastIndexOf("\r", cell.index)) + 1;
+  const linesAbove = countLines(text.slice(0, start));
+  const delimiter = cell[1] ?? cell[2];
+  if (!delimiter) {
+    readLines("\n".repeat(linesAbove) + text.slice(cell.index + cell[0].length), add);
+    return;
+  }
+
+  let header: { width: number; at: number } | undefined;
+  const readRow = (cells: string[], { lines }: { lines: number }) => {
+    const place = `line ${linesAbove + lines}`;
+    if (header) {
+      // An unquoted separator in a name would shift the cells after it.
+      if (cells.length < header.width || cells.slice(header.width).some(Boolean)) {
+        throw new Error(`has ${cells.length} cells in ${place}, and ${header.width} in its header row`);
+      }
+      add(unrounded(cells[header.at] as string, place), place);
+      return undefined;
+    }
+    const isWanted = (name: string) => name.trim().toLowerCase() === column.trim().toLowerCase();
+    if (cells.filter(isWanted).length !== 1) throw new Error(`must name the column ${quote(column)} once in ${place}`);
+    header = { width: cells.findLastIndex(Boolean) + 1, at: cells.findIndex(isWanted) };
+    return undefined;
+  };
   try {
-    items = JSON.parse(text);
+    parseCsv(text.slice(start), {
+      delimiter,
+      record_delimiter: ["\r\n", "\n", "\r"],
+      trim: true,
+      relax_column_count: true,
+      skip_empty_lines: true,
+      skip_records_with_empty_values: true,
+      max_record_size: MAX_ROW_CHARS,
+      // That size leaves out separators, except those past this many cells.
+      ignore_last_delimiters: MAX_COLUMNS,
+      on_record: readRow,
+    });
   } catch (error) {
-    const why = (error as Error).message.replace(/\s+/g, " ");
-    throw new Error(`starts as a JSON array, but is cut off or is not valid JSON (${why})`);
+    const { code, lines } = error as { code?: string; lines: number };
+    // The library's message would quote a cell.
+    throw code ? new Error(`is not valid CSV in line ${linesAbove + lines} (${code})`) : error;
   }
-  return items.flatMap((item, index) => {
-    const place = `item ${index + 1}`;
-    if (typeof item !== "string") throw new Error(`is not a list: ${place} is not a string`);
-    return cleaned(item, place);
-  });
 }
 
-function fromLines(text: string): string[] {
-  const values = text.split(/\r\n?|\n/).flatMap((raw, index) => {
-    const line = raw.trim();
-    if (line === "" || line.startsWith("#")) return [];
-    const place = `line ${index + 1}`;
-    // A spreadsheet saves one column this way.
-    const inner = /^"(.*)"$/s.exec(line)?.[1];
-    if (inner !== undefined && !inner.replaceAll('""', "").includes('"'))
-      return cleaned(inner.replaceAll('""', '"'), place);
-    const fault = AMBIGUOUS_LINES.find(([pattern]) => pattern.test(line))?.[1];
-    if (fault) throw new Error(`is not a list of one value a line: ${place} ${fault}`);
-    return cleaned(line, place);
-  });
-  if (values.length === 0) throw new Error("has no values. A list that is meant to be empty must say []");
-  return values;
+function countLines(text: string): number {
+  let count = 0;
+  for (const _ of text.matchAll(/\r\n?|\n/g)) count++;
+  return count;
 }
 
-function cleaned(raw: string, place: string): string[] {
-  const value = raw.trim().normalize("NFC");
+function unrounded(value: string, place: string): string {
+  if (!/^\d([.,]\d+)?E\+\d+$/i.test(value)) return value;
+  throw new Error(`has a number in ${place} that a spreadsheet has rounded. Save that column as text`);
+}
+
+function cleaned(raw: string, place: string): string {
+  if (raw.length > MAX_VALUE_CHARS) throw new Error(`has a value of over ${MAX_VALUE_CHARS} characters in ${place}`);
+  const value = raw.trim();
+  if (/^[ -~]*$/.test(value)) return value;
   // Joiners are part of the spelling of Persian and Indic names.
-  const unseen = /[^\S ]|[\p{Cc}\uFFFD]|(?![\u200C\u200D](?<=\P{ASCII}.))\p{Cf}/u.exec(value)?.[0];
-  if (unseen) {
-    const code = (unseen.codePointAt(0) as number).toString(16).toUpperCase().padStart(4, "0");
-    throw new Error(`has the invisible or damaged character U+${code} in ${place}, so that value would never match`);
-  }
-  return value === "" ? [] : [value];
+  const unseen = /[\p{Cc}\p{Zl}\p{Zp}\uFFFD]|(?![\u200C\u200D](?<=\P{ASCII}.))\p{Cf}|\p{M}(?=\p{M}{30})/u.exec(value);
+  if (unseen) throw new Error(`has the invisible or damaged character ${codePoints(unseen[0])} in ${place}`);
+  return value.replace(/\p{Zs}/gu, " ").normalize("NFC");
 }

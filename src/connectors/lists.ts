@@ -4,7 +4,6 @@ import type { ListConfig, ListSourceConfig } from "../policy/config/index.ts";
 import { basicAuthorization } from "./credentials.ts";
 import { decompress } from "./http/body.ts";
 import { codeOf, exchange, openPool } from "./http/exchange.ts";
-import { parseList } from "./list-format.ts";
 
 const MAX_MIB = 32;
 const MAX_BYTES = MAX_MIB * 1024 * 1024;
@@ -15,8 +14,9 @@ export async function fetchList(config: ListConfig): Promise<string[]> {
   if (Array.isArray(config)) return config;
   // The rest of a URL may hold a credential.
   const source = config.file ?? `The list at ${new URL(config.url as string).origin}`;
+  const { parseList } = await import("./list-format.ts");
   try {
-    return parseList(config.file ? await readFile(config.file) : await download(config));
+    return parseList(config.file ? await readFile(config.file) : await download(config), config.column);
   } catch (error) {
     throw new Error(`${source} ${(error as Error).message}.`);
   }

@@ -12,11 +12,11 @@ const READINGS: Kind<{ version: Digest; origin: Digest; refreshedAt: number }> =
 const origins = new WeakMap<ListSourceConfig, Digest>();
 
 function originOf(config: ListSourceConfig): Digest {
-  if (!origins.has(config)) origins.set(config, digestOf([config.file, config.url]));
+  if (!origins.has(config)) origins.set(config, digestOf([config.file, config.url, config.column]));
   return origins.get(config) as Digest;
 }
 
-/** What was read from another file or URL, under an earlier policy, is not this list. */
+/** What was read from another file, URL or column, under an earlier policy, is not this list. */
 function readingOf(records: Records, name: string, config: ListSourceConfig) {
   const reading = records.get(READINGS, name);
   return reading?.origin === originOf(config) ? reading : undefined;

@@ -1,14 +1,16 @@
 import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
+import fc from "fast-check";
 import { expect, test } from "vitest";
+import { parseList } from "../../src/connectors/list-format.ts";
 import { fetchList } from "../../src/connectors/lists.ts";
 import { listen, scratch } from "./support.ts";
 
-function fromFile(content) {
+function fromFile(content, column = undefined) {
   const file = join(scratch(), "flagged.txt");
   writeFileSync(file, content);
-  return fetchList({ file, headers: {} });
+  return fetchList({ file, column, headers: {} });
 }
 const fromUrl = async (handle) => fetchList({ url: `${(await listen(handle)).url}/?key=hidden`, headers: {} });
 
@@ -20,9 +22,52 @@ test.each([
     '\uFEFF# flagged, by hand\r\n Müller GmbH\u00A0\r\n\r\n007\t\r\n"Unit #4, Dock St"',
   ],
   ["CR, a repeat and a decomposed letter", 'Mu\u0308ller GmbH\r007\r"007"\r"Unit #4, Dock St"'],
+  ["a spreadsheet's padding and a no-break space", 'Müller\u00A0GmbH;;\n;;\n007;;\n"Unit #4, Dock St";;\n'],
   ["JSON", `\uFEFF\r\n${JSON.stringify(values, null, 2)}`],
 ])("a file with %s gives the same values", async (_, content) => {
   expect(await fromFile(content)).toEqual(values);
+});
+
+test.each([
+  ["one column", 'Payee\r\nMüller GmbH\r\n007\r\n"Unit #4, Dock St"\r\n'],
+  ["commas", 'id,"payee",note\n1,Müller GmbH,"two\nlines"\n2,007,\n3,"Unit #4, Dock St",\n'],
+  [
+    "semicolons and a title",
+    "\uFEFFsep=;\r\nFlagged;\r\n\r\nPAYEE;n;\r\nMüller GmbH;1,5\r\n;;\r\n007;2;\r\nUnit #4, Dock St;3",
+  ],
+  ["tabs", "n\tPayee\r1\tMüller GmbH\r2\t\r\t007\r3\tUnit #4, Dock St\r"],
+])("a table with %s gives its column", async (_, content) => {
+  expect(await fromFile(content, "Payee")).toEqual(values);
+});
+
+test.each([
+  ["name,iban\nacme,1\n", 'no header row with the column "Payee"'],
+  ["title\nname,payee\nacme, inc,1\n", "3 cells in line 3, and 2"],
+  ["payee,payee\na,b\n", "once in line 1"],
+  ['n,payee\n1,"acme\n', "not valid CSV"],
+  ["n,payee\n", "has no values"],
+])("a table of %j is refused", async (content, cause) => {
+  await expect(fromFile(content, "Payee")).rejects.toThrow(cause);
+});
+
+test("a first line that looks like a heading can be declared a value", async () => {
+  expect(await fromFile("localhost\nexample.com\n", false)).toEqual(["localhost", "example.com"]);
+});
+
+test("any values come back from each form that they are written in", () => {
+  const value = fc
+    .string({ unit: fc.constantFrom(..."aZ07é字 ,;|#\"'-[<=/"), minLength: 1 })
+    .filter((text) => text === text.trim());
+  const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
+  const layout = [fc.constantFrom("\n", "\r\n", "\r"), fc.constantFrom(...",;\t|"), fc.constantFrom("", "\uFEFF")];
+  const property = fc.property(fc.uniqueArray(value, { minLength: 1 }), ...layout, (list, end, separator, bom) => {
+    const read = (rows, column) => parseList(Buffer.from(bom + rows.join(end)), column);
+    const rows = list.map((text) => [quoted(`${text}${end}.`), quoted(text), "x"].join(separator));
+    expect(read([["note", "payee", "n"].join(separator), ...rows], "payee")).toEqual(list);
+    expect(read(list.map(quoted), false)).toEqual(list);
+    expect(read([JSON.stringify(list)], undefined)).toEqual(list);
+  });
+  fc.assert(property, { seed: 4180, numRuns: 300 });
 });
 
 test("an empty list has to say so", async () => {
@@ -37,8 +82,8 @@ test.each([
   [Buffer.from("acme\n", "utf16le"), "not UTF-8"],
   [Buffer.from("Müller\n", "latin1"), "not UTF-8"],
   ["acme\nglobex,RU\n", "line 2 has a comma"],
-  ['"acme";"RU"\n', "several columns"],
-  ["acme\tRU\n", "several columns"],
+  ['"acme";"RU"\n', "name the list's `column`"],
+  ["acme\tRU\n", "name the list's `column`"],
   ["acme # since May\n", "comment"],
   ["```\nacme\n```\n", "code fence"],
   ["- acme\n", "bullet"],
@@ -46,7 +91,12 @@ test.each([
   ["4.11111E+15\n", "spreadsheet"],
   ["acme\u200B\n", "U+200B in line 1"],
   ["ac\u200Dme\n", "U+200D in line 1"],
-  ["acme\u00A0ltd\n", "U+00A0"],
+  ['"4,11111E+15"\n', "spreadsheet"],
+  ["#general\nacme\n", "line 1 may be a comment or a value"],
+  ["1. acme\n", "item's number"],
+  ["Name\nacme\n", "header row"],
+  ['"Account number"\n007\n', "header row"],
+  ["Gesperrte Konten\nDE89 3704\nDE12 5001\n", "header row"],
   ['["acme", "glo', "cut off"],
   ['["acme", 7]', "item 2 is not a string"],
   ['{"error":"expired"}', "looks like JSON"],

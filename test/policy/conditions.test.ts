@@ -22,6 +22,8 @@ describe("numbers", () => {
     ["args.a in [1, 2] && args.items[args.a] == 'b' && size(args.items) * 1.5 == 3", { a: 1, items: ["a", "b"] }],
     ["args.a == 1234567890123456800 && args.a < 1234567890123456801", { a: 1234567890123456800 }],
     ["double(args.a) > 1 && string(double(args.a)) == args.a && int(args.a) == 1", { a: "1.000000000000000000001" }],
+    ["args.a in [7, '7'] && args.b in [7, '7'] && args.a != 'seven' && args.b != 8", { a: 7, b: "7" }],
+    ["args.a * 1.125 == 9 && args.b != '10.000' && 1000.500 > 0.500", { a: 8, b: "" }],
     ["2u + 0.5 == 2.5 && 2u * 3 == 6", {}],
   ])("%s", (when, args) => expect(evaluate(when, args)).toBe(true));
 
@@ -52,6 +54,9 @@ describe("what cannot be evaluated says why, and quotes no value", () => {
     ["{'a': true}[args.a]", { a: "hush" }, /absent$/],
     ["'a'.matches(args.a)", { a: "(hush" }, /^a pattern is not a valid RE2/],
     ["args.a in lists.flagged", { a: 4711 }, /holds text/],
+    ["args.a == 4711", { a: "04711" }, "it compares a number with its text"],
+    ["args.a in ['4711', 'x']", { a: 4711 }, "it compares a number with its text"],
+    ["args.a != true", { a: "True" }, "it compares a truth value with its text"],
     ["args.a", { a: "hush" }, "it is neither true nor false"],
   ])("%s on %j", (when, args, expected) => {
     const why = evaluate(when, args);
@@ -63,7 +68,6 @@ describe("what cannot be evaluated says why, and quotes no value", () => {
 describe("text", () => {
   const conditions = [
     ...["composed", "decomposed"].flatMap((name) => [
-      `args.a in lists.${name}`,
       `lists.${name}.exists(value, value == args.a)`,
       `lists.${name}.exists(value, args.a.startsWith(value) && args.a.endsWith(value))`,
     ]),
@@ -73,6 +77,11 @@ describe("text", () => {
   test.each(conditions)("%s holds of either spelling, and of nothing else", (when) => {
     const texts = [ONE, TWO, "Jose", "jos\u00e9", `${ONE} `, "Jose\u0300", "\uff2aos\u00e9"];
     expect(texts.map((a) => evaluate(when, { a }))).toEqual([true, true, false, false, false, false, false]);
+  });
+
+  test("a named list holds a text however it is composed", () => {
+    for (const a of [ONE, TWO])
+      expect(evaluate("args.a in lists.composed && args.a in lists.decomposed", { a })).toBe(true);
   });
 
   test("a part is found in either spelling, and composing hides none", () => {

@@ -1,6 +1,7 @@
 import { CelScalar, type CelValue, celEnv, celFunc, celList, celType, isCelError, isCelList } from "@bufbuild/cel";
 import { type Decimal, divide, parseDecimal } from "../decimal.ts";
-import { composed, isListed } from "./text.ts";
+import { isListed } from "../list-match.ts";
+import { composed } from "./text.ts";
 import { fromDecimal, PlainFault, toDecimal, valuesOfNamed } from "./values.ts";
 
 const { DYN } = CelScalar;
@@ -57,15 +58,35 @@ function arithmetic(name: string, apply: (left: Decimal, right: Decimal) => Deci
 function equals(left: CelValue, right: CelValue): boolean {
   if (typeof left === "string" && typeof right === "string")
     return left === right || composed(left) === composed(right);
-  if (typeof left === "string" || typeof right === "string") return false;
+  if (typeof left === "string") return equalsText(right, left);
+  if (typeof right === "string") return equalsText(left, right);
   const order = compare(left, right);
   return order === undefined ? standard("_==_", left, right) === true : order === 0;
+}
+
+/** Never true. But a tool may take "4711" for 4711, or "true" for true, so false would let either past a denial. */
+function equalsText(value: CelValue, text: string): false {
+  const number = toDecimal(value);
+  if (number && parseDecimal(text.trim())?.eq(number)) throw new PlainFault("it compares a number with its text");
+  if (typeof value === "boolean" && text.toLowerCase() === String(value)) {
+    throw new PlainFault("it compares a truth value with its text");
+  }
+  return false;
+}
+
+/** Items of its own kind go first, so that `in [7, "7"]` admits both. */
+function isAmong(item: CelValue, items: CelValue[]): boolean {
+  const isAlike = (each: CelValue) => (typeof each === "string") === (typeof item === "string");
+  return (
+    items.some((each) => isAlike(each) && equals(item, each)) ||
+    items.some((each) => !isAlike(each) && equals(item, each))
+  );
 }
 
 function contains(item: CelValue, collection: CelValue): CelValue {
   if (!isCelList(collection)) return standard("@in", item, collection);
   const values = valuesOfNamed(collection);
-  if (!values) return [...collection].some((each) => equals(item, each));
+  if (!values) return isAmong(item, [...collection]);
   // Otherwise the number 4711 would pass a list that holds "4711".
   if (typeof item !== "string") throw new PlainFault("a named list holds text, and the value sought in it is not text");
   return isListed(values, item);

@@ -19,15 +19,6 @@ export function composed(text: string): string {
   return result;
 }
 
-const indexes = new WeakMap<readonly string[], ReadonlySet<string>>();
-
-/** In constant time. The index is built once for each version of a list. */
-export function isListed(values: readonly string[], text: string): boolean {
-  const index = indexes.get(values) ?? new Set(values.map(composed));
-  indexes.set(values, index);
-  return index.has(composed(text));
-}
-
 /** The text as it was sent counts too: composing turns ">" and U+0338 into "≯", but a shell still sees the ">". */
 export const TEXT_METHODS: CelFunc[] = (
   [

@@ -6,6 +6,10 @@ export const ListSourceConfig = z
     file: z.string().min(1).optional().describe("Relative to this file's folder."),
     url: Url.optional(),
     headers: Headers.default({}).describe("Sent to the url."),
+    column: z
+      .union([z.string().trim().min(1).max(256), z.literal(false)], "must be a column's heading, or false")
+      .optional()
+      .describe("For a table: the heading of the column to read. `false` says that the first line is no heading."),
     refresh: TimerDuration.describe("How often to read it again."),
     maxAge: Duration.describe("Once the last good copy is older than this, rules that read the list deny."),
   })

@@ -1,0 +1,38 @@
+const USE_QUOTES = "If that is one value, put it in double quotes";
+
+/** What makes a bare line something other than one plain value. A value that never matches would let a call through. */
+const AMBIGUOUS_LINES: [RegExp, string][] = [
+  [/^<|<\/\w+>$/, "is HTML or XML, not a value"],
+  [/^[{[]/, "looks like JSON. A JSON list must be one array of strings, with nothing around it"],
+  [/^#/, `may be a comment or a value. Put a space after the # of a comment. ${USE_QUOTES}`],
+  [/[,;\t|]/, `has a comma, semicolon, tab or bar. For a table, name the list's \`column\`. ${USE_QUOTES}`],
+  [/(^|\s)(#|\/\/)/, `may hold a comment, which needs a line of its own that starts with #. ${USE_QUOTES}`],
+  [/^([-*•]|\d{1,4}[.)])\s/, `starts with a bullet or an item's number. ${USE_QUOTES}`],
+  [/^=?["'“”„‘’]/, `starts with a stray quotation mark. ${USE_QUOTES}`],
+];
+
+/** The value on a line, which is empty for a comment. */
+export function cleanLine(raw: string, place: string): string {
+  // A spreadsheet pads rows with separators. The lookbehind keeps the search linear.
+  const line = raw.trim().replace(/(?<![\s,;])[\s,;]+$/, "");
+  // One word straight after the # may be a value, as #general and #1043 are.
+  if (line.startsWith("#") && !/^#[\p{L}\p{N}]\S*$/u.test(line)) return "";
+  const inner = /^"(.*)"$/s.exec(line)?.[1];
+  if (inner !== undefined && !inner.replaceAll('""', "").includes('"')) return inner.replaceAll('""', '"');
+  const fault = AMBIGUOUS_LINES.find(([pattern]) => pattern.test(line))?.[1];
+  if (fault) throw new Error(`is not a list of one value a line: ${place} ${fault}`);
+  return line;
+}
+
+const NOUNS =
+  "account|address|bic|code|counterparty|country|customer|domain|e-?mail|host|iban|id|ip|name|number|order|payee|" +
+  "recipient|supplier|url|user|value|vendor";
+const HEADING = new RegExp(`^(sep=|(${NOUNS})([ _-]?(${NOUNS}))?(e?s)?:?)$`, "i");
+const IDENTIFIER = /^\S*[\d@.]\S*$|^[A-Z\d -]*\d[A-Z -]*$/;
+
+/** Whether the first value is a usual heading, or words alone above what are all numbers, codes or addresses. */
+export function startsWithHeading(values: string[]): boolean {
+  const [first = "", ...sample] = values.slice(0, 20);
+  if (HEADING.test(first)) return true;
+  return sample.length > 0 && /^[\p{L} _:-]+$/u.test(first) && sample.every((value) => IDENTIFIER.test(value));
+}
