@@ -1,26 +1,9 @@
-export const DEMO_POLICY = `environment: demo
-default: deny
+import { shopPolicy } from "./shop-policy.ts";
 
-connectors:
-  shop:
-    type: http
-    url: \${SHOP_URL}
-    headers: { Authorization: "Bearer \${SHOP_TOKEN}" }
-    tools:
-      refund:
-        path: /refunds
+export const DEMO_POLICY = `${shopPolicy("demo")}
         title: "Refund {amount} EUR to {lookups.order.customer}"
         lookups:
           order: { tool: order, args: { id: "{order}" } }
-        amount: args.amount
-        currency: "'EUR'"
-        input:
-          type: object
-          required: [order, amount]
-          properties:
-            order: { type: string }
-            amount: { type: number, exclusiveMinimum: 0 }
-            reason: { type: string }
       email:
         path: /emails
         title: "Email {to}: {subject}"

@@ -1,23 +1,9 @@
-/** Flawed on purpose, so that its history has findings. */
-export const SAMPLE_POLICY = `environment: sample
-default: deny
+import { shopPolicy } from "./shop-policy.ts";
 
-connectors:
-  shop:
-    type: http
-    url: \${SHOP_URL}
-    headers: { Authorization: "Bearer \${SHOP_TOKEN}" }
-    tools:
-      refund:
-        path: /refunds
+/** Flawed on purpose, so that its history has findings. */
+export const SAMPLE_POLICY = `${shopPolicy("sample")}
         title: "Refund {amount} EUR on order {order}"
-        amount: args.amount
-        currency: "'EUR'"
         compensation: { tool: charge, args: { order: "{order}", amount: "{amount}" } }
-        input:
-          type: object
-          required: [order, amount]
-          properties: { order: { type: string }, amount: { type: number } }
       charge: { path: /charges, title: "Charge order {order} again" }
       email: { path: /emails, title: "Email {to}: {subject}", external: true }
       publish: { path: /pages/returns, method: PUT, title: Publish a new returns page, effect: reversible }
