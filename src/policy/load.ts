@@ -41,6 +41,9 @@ export function loadConfig(source: string, file: string, env: Environment): Load
   const timestampUrl = config.checkpoints?.timestampUrl;
   if (timestampUrl !== undefined) checkUrl(document, ["checkpoints", "timestampUrl"], timestampUrl);
   if (config.signIn.sso) checkIssuer(document, config.signIn.sso.issuer);
+  if (config.metrics && !/^[!-~]{16,}$/.test(config.metrics.token)) {
+    document.error(["metrics", "token"], "metrics.token must have 16 ASCII characters or more, and no spaces.");
+  }
   for (const [name, connector] of Object.entries(config.connectors)) {
     const path = ["connectors", name];
     if (connector.type === "http" || connector.type === "mcp") checkEndpoint(document, path, connector);

@@ -68,7 +68,7 @@ onBothStores((store) => {
       "growing-grants",
       ...Array(5).fill("review-date"),
     ]);
-    const metrics = await (await fetch(`${gate.url}/metrics`)).text();
+    const metrics = (await auditor.get("/metrics")).text;
     expect(metrics).toContain('countersign_sampled_findings{rule="small",finding="problem"} 1\n');
     expect(metrics).toContain('countersign_open_envelopes{form="grant"} 5\n');
     gate.advance(2 * HOUR);
@@ -78,6 +78,7 @@ onBothStores((store) => {
   test("metrics count each step once, and name no argument, person, run or confidential rule", async () => {
     const { gate, agent, checker, refund } = await startShop({ store }, (config) => {
       config.rules[2] = { ...config.rules[2], name: "secret-rule", confidential: "compliance" };
+      config.metrics = { token: "a-token-for-the-scraper" };
     });
     await refund(5, { wait: 30, run: "secret-run" });
     await refund(99_999);
@@ -85,7 +86,12 @@ onBothStores((store) => {
     await checker.approve(held);
     // Bookkeeping on an action that has ended, in one commit with a new one.
     await Promise.all([agent.read(held), refund()]);
-    const reply = await fetch(`${gate.url}/metrics`);
+    const scrape = (token, path = "/metrics") =>
+      fetch(gate.url + path, { headers: token ? { authorization: `Bearer ${token}` } : {} });
+    const others = [scrape(""), scrape("a-token-for-the-scrapeR"), scrape(agent.token), scrape(checker.token)];
+    others.push(scrape("a-token-for-the-scraper", "/v1/actions"));
+    expect((await Promise.all(others)).map(({ status }) => status)).toEqual([401, 401, 403, 403, 401]);
+    const reply = await scrape("a-token-for-the-scraper");
     const text = await reply.text();
     expect(reply.headers.get("content-type")).toContain("text/plain; version=0.0.4");
     expect(text.split("\n")).toEqual(

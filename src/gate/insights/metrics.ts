@@ -20,7 +20,7 @@ const DECIDE_BUCKETS_SECONDS = [3, 10, 30, 60, 300, 900, 3600, 4 * 3600, 24 * 36
 
 export type Metrics = ReturnType<typeof createMetrics>;
 
-/** Anyone may scrape these, so every label is a fixed word or an open name in the policy. */
+/** A monitoring system shows these to many, so every label is a fixed word or an open name in the policy. */
 export function createMetrics(gate: Gate) {
   const registry = new Registry();
   const about = (name: string, help: string, ...labelNames: string[]) => {

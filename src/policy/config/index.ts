@@ -2,7 +2,7 @@ import { z } from "zod";
 import { ApprovalLimits } from "./approval-limits.ts";
 import { Changes, Checkpoints, Retention } from "./audit.ts";
 import { BudgetConfig } from "./budgets.ts";
-import { Name, Url } from "./common.ts";
+import { Name, Text, Url } from "./common.ts";
 import { Connectors } from "./connectors.ts";
 import { Envelopes, Sandbox } from "./envelopes.ts";
 import { Limits } from "./limits.ts";
@@ -14,7 +14,6 @@ import { RuleConfig, Then } from "./rules.ts";
 import { SignInConfig } from "./sign-in.ts";
 
 export type {
-  CallerConnectorConfig,
   ConnectorConfig,
   HttpConnectorConfig,
   HttpToolConfig,
@@ -42,6 +41,10 @@ export const Config = z.strictObject({
     "Publishes the log's checkpoints to webhooks, and has them time-stamped.",
   ),
   changes: Changes.optional().describe("Makes changes to the policy and to people into actions that need a review."),
+  metrics: z
+    .strictObject({ token: Text.describe("The bearer token that a scraper sends, as a variable.") })
+    .optional()
+    .describe("Without this, only admins and auditors can read /metrics."),
   limits: Limits.prefault({}).describe("For each agent. Past them, a proposal gets 429."),
 });
 
