@@ -11,6 +11,7 @@ import { readCells } from "../store/cells.ts";
 import type { Reader } from "../store/database.ts";
 import { clientConfig } from "../store/postgres.ts";
 import { type Check, checksFor } from "./check.ts";
+import { refusalOf } from "./credentials.ts";
 import { unreachable } from "./reach.ts";
 
 const [connectors, channels] = [checksFor("connectors"), checksFor("channels")];
@@ -21,7 +22,9 @@ export async function checkConnectors(pool: ConnectorPool, config: Config, pinne
     const fault = await faultOf(pool, name, connector);
     if (fault) {
       const setting =
-        connector.type === "mcp" && connector.command ? "its `command` runs here" : "it runs, and its `url`";
+        connector.type === "mcp" && connector.command
+          ? "its `command` runs here"
+          : "it runs, and its `url` and credentials";
       return [connectors.fault(`${name}: ${fault}`, `Check that ${setting}.`)];
     }
     const listing = connector.type === "mcp" ? (pool.mcp(name, connector).listing() ?? []) : [];
@@ -36,18 +39,25 @@ export async function checkConnectors(pool: ConnectorPool, config: Config, pinne
       (error) =>
         connectors.fault(
           `List ${name}: ${error.message}`,
-          "Mend its `file` or `url`. Once it is stale, its rules deny.",
+          "Mend its `file`, `url` or `column`. Once it is stale, its rules deny.",
         ),
     ),
   );
   const found = [...(await Promise.all(reached)).flat(), ...(await Promise.all(read)).flat()];
-  return connectors.orOk(found, "Every upstream and list can be reached.");
+  const untried = Object.entries(config.connectors).flatMap(([name, connector]) =>
+    connector.type === "http" && connector.check === undefined && !connector.credential ? name : [],
+  );
+  const caveat =
+    untried.length > 0 ? ` To try the credentials of ${untried.join(", ")} too, add a \`check\` path.` : "";
+  return connectors.orOk(found, `Every upstream and list can be reached.${caveat}`);
 }
 
 async function faultOf(pool: ConnectorPool, name: string, connector: ConnectorConfig): Promise<string | undefined> {
   // Using a person's account could refresh its token, which is a write.
-  const onlyReached = connector.type === "http" ? connector : asPersonal(connector);
-  if (onlyReached) return await unreachable(onlyReached.url, onlyReached.tls);
+  const personal = asPersonal(connector);
+  if (personal) return await unreachable(personal.url, personal.tls);
+  if (connector.type === "http")
+    return (await unreachable(connector.url, connector.tls)) ?? (await refusalOf(connector));
   if (connector.type === "mcp") {
     const listed = pool.mcp(name, connector).refresh();
     return await listed.then(

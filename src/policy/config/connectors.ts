@@ -65,6 +65,11 @@ export const HttpConnectorConfig = z.strictObject({
   type: z.literal("http"),
   url: Url.describe("The service's base URL."),
   headers: Headers.default({}).describe("Sent with every call. Credentials go here, as variables."),
+  check: z
+    .string()
+    .regex(/^\/[^{}]*$/, "must be a path with no placeholder, such as /me")
+    .optional()
+    .describe("A harmless path that `doctor` gets, to try the credentials: /me."),
   ...UPSTREAM_AUTHENTICATION,
   actsAs: ActsAs,
   tools: z.record(ToolName, HttpToolConfig),
@@ -79,6 +84,11 @@ export const McpConnectorConfig = z
     cwd: z.string().min(1).optional().describe("The command's folder. By default, this file's."),
     url: Url.optional().describe("A Streamable HTTP server."),
     headers: Headers.default({}).describe("Sent to the url with every request."),
+    roots: z.array(Text).optional().describe("Folders or file: URIs that the gate gives a server that asks for roots."),
+    meta: z
+      .array(Text)
+      .default(["tracestate", "baggage"])
+      .describe("The keys of a request's _meta that reach the server. No rule or approver sees them."),
     ...UPSTREAM_AUTHENTICATION,
     actsAs: ActsAs,
     tools: z
@@ -122,13 +132,12 @@ export const PostgresConnectorConfig = z.strictObject({
 });
 export type PostgresConnectorConfig = z.infer<typeof PostgresConnectorConfig>;
 
-export const CallerConnectorConfig = z.strictObject({
+const CallerConnectorConfig = z.strictObject({
   type: z.literal("caller"),
   tools: z
     .record(ToolName, Traits.extend({ input: Input.optional() }))
     .describe("Tools that the agent's own process runs, under a one-use claim."),
 });
-export type CallerConnectorConfig = z.infer<typeof CallerConnectorConfig>;
 
 export const ConnectorConfig = z.discriminatedUnion("type", [
   HttpConnectorConfig,
