@@ -1,13 +1,12 @@
 /** Where a spreadsheet would start a formula. Some split a line at `;` or a tab, whatever the quotes. */
-const FORMULA = /(^|[;\t\r\n])(?=[\s"]{0,32}[=+\-@＝＋－＠])/g;
+const FORMULA = /(?<=^|[;\t\r\n])(?=[\s"]{0,32}[=+\-@＝＋－＠]|[\s"]{33})/g;
 /** What one would turn into a number, a date or a truth value. */
 const CONVERTED = /^(\s*[\d.,($€£][\d\s.,:/eE%+)-]*|true|false)$/i;
 
 function cellOf(value: unknown): string {
   if (typeof value === "number" || typeof value === "boolean") return String(value);
   const text = typeof value === "string" ? value : (JSON.stringify(value) ?? "");
-  const guarded =
-    CONVERTED.test(text) || /^\s/.test(text) ? `'${text.replace(FORMULA, "$1'")}` : text.replace(FORMULA, "$1'");
+  const guarded = (CONVERTED.test(text) || /^\s/.test(text) ? `'${text}` : text).replace(FORMULA, "'");
   return `"${guarded.replaceAll('"', '""')}"`;
 }
 

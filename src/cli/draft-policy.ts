@@ -6,6 +6,7 @@ import { staffingWarnings } from "../gate/staffing.ts";
 import { storedPolicy } from "../gate/stored-policy.ts";
 import type { Store } from "../store/store.ts";
 import { readConfig } from "./options.ts";
+import { whileWaiting } from "./progress.ts";
 
 /** Compiles the configuration against the tools that its MCP servers offer now. With a store, staffing is checked too. */
 export async function draftFromFile(
@@ -16,7 +17,10 @@ export async function draftFromFile(
   const pool = new ConnectorPool({ log: () => {}, accounts: store && accountsIn(store, console.error) });
   try {
     const previous = (store && storedPolicy(store.records)?.pins) ?? {};
-    const draft = await draftPolicy(pool, file, process.env, previous);
+    const draft = await whileWaiting(
+      "listing the tools of MCP servers",
+      draftPolicy(pool, file, process.env, previous),
+    );
     if (store) draft.warnings.push(...staffingWarnings({ records: store.records, now: store.now() }, draft.policy));
     return draft;
   } finally {

@@ -1,5 +1,5 @@
-import { existsSync, readFileSync } from "node:fs";
-import { userInfo } from "node:os";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { homedir, userInfo } from "node:os";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import envPaths from "env-paths";
@@ -7,6 +7,7 @@ import type { ConfigFile } from "../gate/policy.ts";
 import type { StoreLocation } from "../store/open.ts";
 
 const DEFAULT_CONFIG = "countersign.yaml";
+const MAX_FILE_MIB = 64;
 
 interface GlobalOptions {
   config?: string;
@@ -17,11 +18,33 @@ interface GlobalOptions {
 
 export function locationOf(command: Command): StoreLocation {
   const { data, database } = command.optsWithGlobals<GlobalOptions>();
-  return { dataDir: resolve(data || envPaths("countersign", { suffix: "" }).data), databaseUrl: database || undefined };
+  const databaseUrl = setting("database", database);
+  if (databaseUrl && !/^(postgres(ql)?|socket):/i.test(databaseUrl)) {
+    throw new Error("--database (COUNTERSIGN_DATABASE_URL) must be a URL that starts with postgres://.");
+  }
+  return { dataDir: pathIn("data", data) ?? resolve(envPaths("countersign", { suffix: "" }).data), databaseUrl };
+}
+
+export function namedConfig(command: Command): string | undefined {
+  return pathIn("config", command.optsWithGlobals<GlobalOptions>().config);
 }
 
 export function configPathOf(command: Command): string {
-  return resolve(command.optsWithGlobals<GlobalOptions>().config || DEFAULT_CONFIG);
+  return namedConfig(command) ?? resolve(DEFAULT_CONFIG);
+}
+
+/** An env file may leave a line end or quotation marks on a value. As part of a path, either would open a second store. */
+function setting(option: string, given = ""): string | undefined {
+  const value = given.trim();
+  if (/^["'“‘]/.test(value))
+    throw new Error(`--${option}, or its variable, starts with a quotation mark. Take it out.`);
+  return value || undefined;
+}
+
+/** No shell expands the ~ of `--data=~/gate`, or of an env file. */
+function pathIn(option: string, given?: string): string | undefined {
+  const path = setting(option, given);
+  return path && resolve(path.replace(/^~(?=$|[\\/])/, homedir));
 }
 
 /** `applied` is the file that the policy in force came from. It is only suggested, so nobody applies it by accident. */
@@ -38,7 +61,10 @@ export function readConfig(command: Command, applied?: string): ConfigFile {
 }
 
 export function readText(file: string): string {
-  if (!existsSync(file)) throw new Error(`There is no ${file}.`);
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats) throw new Error(`There is no ${file}.`);
+  if (stats.isDirectory()) throw new Error(`${file} is a folder. Name the file.`);
+  if (stats.size > MAX_FILE_MIB * 2 ** 20) throw new Error(`${file} is far too large: over ${MAX_FILE_MIB} MiB.`);
   const bytes = readFileSync(file);
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
@@ -49,9 +75,7 @@ export function readText(file: string): string {
 
 /** Undefined only where none was named and the default file is absent. */
 export function findConfig(command: Command): ConfigFile | undefined {
-  return command.optsWithGlobals<GlobalOptions>().config || existsSync(DEFAULT_CONFIG)
-    ? readConfig(command)
-    : undefined;
+  return namedConfig(command) || existsSync(DEFAULT_CONFIG) ? readConfig(command) : undefined;
 }
 
 /** Prints the value under `--json`, and otherwise the text. */

@@ -1,4 +1,5 @@
 const REDRAW_MS = 200;
+const WIPE = "\r\x1b[K";
 
 /** Counts on one line of a terminal's stderr, and wipes it afterwards. Anywhere else it writes nothing. */
 export async function withProgress<Result>(
@@ -16,6 +17,14 @@ export async function withProgress<Result>(
       stderr.write(`\r${done.toLocaleString("en")} ${things}`);
     });
   } finally {
-    stderr.write("\r\x1b[K");
+    stderr.write(WIPE);
   }
+}
+
+/** The same for work that has nothing to count, such as waiting for a server: it counts the seconds. */
+export function whileWaiting<Result>(doing: string, work: Promise<Result>): Promise<Result> {
+  return withProgress(`s: ${doing}`, (advance) => {
+    const timer = setInterval(advance, 1000, 1);
+    return work.finally(() => clearInterval(timer));
+  });
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { discoverPins } from "../connectors/pins.ts";
 import type { ConnectorPool } from "../connectors/pool.ts";
 import { compilePolicy } from "../policy/compile.ts";
-import { resolveConfig } from "../policy/load.ts";
+import { type LoadedConfig, loadConfig } from "../policy/load.ts";
 import type { Pins, Policy, PolicySource } from "../policy/types.ts";
 import { Problem } from "../protocol/problem.ts";
 import { derived, type Records } from "../store/records.ts";
@@ -22,10 +22,10 @@ export type ConfigFile = Omit<PolicySource, "pins">;
 const lastCompiled = new WeakMap<Env, { from: PolicySource; policy: Policy }>();
 
 /** Starting up drafts, stores and then reads one policy, and a thousand tools take over a second to compile. */
-export function compileOnce({ source, file, pins }: PolicySource, env: Env): Policy {
+export function compileOnce({ source, file, pins }: PolicySource, env: Env, loaded?: LoadedConfig): Policy {
   const [from, last] = [{ source, file, pins }, lastCompiled.get(env)];
   if (last && isDeepStrictEqual(last.from, from)) return last.policy;
-  const policy = compilePolicy(from, env);
+  const policy = compilePolicy(from, env, loaded);
   lastCompiled.set(env, { from, policy });
   return policy;
 }
@@ -61,9 +61,10 @@ export async function draftPolicy(
   env: Env,
   previous: Pins,
 ): Promise<DraftPolicy> {
-  const { pins, warnings } = await discoverPins(pool, resolveConfig(file.source, file.file, env), previous);
+  const loaded = loadConfig(file.source, file.file, env);
+  const { pins, warnings } = await discoverPins(pool, loaded.config, previous);
   const stored = { ...file, pins };
-  const policy = compileOnce(stored, env);
+  const policy = compileOnce(stored, env, loaded);
   return { stored, policy, warnings: [...warnings, ...policy.warnings] };
 }
 
@@ -85,7 +86,7 @@ export async function putPolicy(
   if (obstacle) throw new Error(obstacle);
   // Even where the policy is the same: the issuer may come from a variable that is not.
   followSignInPolicy(tx, policy.config.signIn, by);
-  await followOAuthPolicy(tx, tx.keys, policy.config, by);
+  await followOAuthPolicy(tx, policy.config, by);
   await applyRoutes(tx, policy);
   const changed = previous?.version !== policy.version;
   if (!changed && previous?.source === stored.source && previous.file === stored.file) return false;

@@ -33,6 +33,7 @@ export function compilePolicy(
   const budgets = new BudgetBook(loaded, catalog, reviews);
   checkEnvelopeConfig(loaded);
   document.throwIfInvalid();
+  document.forgetPlaces();
   const version = digestOf({ config: written, pins });
   let builtIns: Map<string, Tool> | undefined;
   const readList = compileLists(config.lists);

@@ -15,6 +15,9 @@ export interface Site {
   anyTool: Declarations;
 }
 
+/** As much of Europe writes them. A fraction would have no last zero. */
+const THOUSANDS = /(?<![\w.])[1-9]\d{0,2}\.\d\d0(?!\w)/;
+
 /** Compiles an expression of the configuration, checks it against each of its tools and reports what is wrong. */
 export function compileChecked(source: string, site: Site, document: ConfigDocument): Expression | undefined {
   const { path, label, result, tools } = site;
@@ -22,6 +25,12 @@ export function compileChecked(source: string, site: Site, document: ConfigDocum
   if (expression instanceof Failure) {
     document.error(path, `${label}: ${expression.reason}`);
     return undefined;
+  }
+
+  const thousands = THOUSANDS.exec(source.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'/g, ""))?.[0];
+  if (thousands) {
+    const spellings = `${thousands.replace(".", "")} or ${Number(thousands)}`;
+    document.error(path, `${label}: ${thousands} may be thousands or a fraction. Write ${spellings}.`);
   }
 
   const reported = new Set<string>();

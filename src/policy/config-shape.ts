@@ -43,6 +43,8 @@ const SECTIONS = [
   "limits",
 ];
 
+const TRUTH_VALUES = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }));
+
 const TYPE_NAMES: Record<string, string> = {
   string: "text",
   array: "a list, such as [a, b]",
@@ -83,15 +85,19 @@ function reread(document: ConfigDocument, issue: Issue): boolean {
   const { path } = issue;
   if (wantsText(issue)) return document.readAsText(path);
   const text = valueAt(document.value, path);
-  if (typeof text !== "string" || path.length === 0) return false;
-  let meant: Json | undefined;
-  if (issue.code === "invalid_type" && issue.expected === "number" && /^(0|[1-9]\d{0,14})$/.test(text))
-    meant = Number(text);
-  if (issue.code === "invalid_value" && path.at(-1) === "method" && issue.values.includes(text.toUpperCase())) {
-    meant = text.toUpperCase();
-  }
+  if (typeof text !== "string" || text.length > 64 || path.length === 0) return false;
+  const meant = meaningOf(text.normalize("NFKC").trim().toLowerCase(), issue);
   if (meant !== undefined) document.replace(path, meant);
   return meant !== undefined;
+}
+
+function meaningOf(text: string, issue: Issue): Json | undefined {
+  if (issue.code === "invalid_value") {
+    return issue.values.filter((value) => typeof value === "string").find((value) => value.toLowerCase() === text);
+  }
+  if (issue.code !== "invalid_type") return undefined;
+  if (issue.expected === "number") return /^(0|[1-9]\d{0,14})$/.test(text) ? Number(text) : undefined;
+  return issue.expected === "boolean" ? TRUTH_VALUES.get(text) : undefined;
 }
 
 /** Replaces a union's fault by those of the alternative that the writer seems to have meant. */

@@ -1,15 +1,17 @@
-import { isAlias, isMap, isScalar, LineCounter, type Node, parseDocument, type Scalar, visit } from "yaml";
+import { isAlias, isMap, isScalar, LineCounter, type Node, type Scalar, visit } from "yaml";
 import { isJsonObject, type Json, type JsonObject, MAX_DEPTH } from "../protocol/json.ts";
 import { ConfigError, type ConfigIssue, formatIssue } from "./config-error.ts";
-import { Decimal } from "./decimal.ts";
 import { valueAt } from "./value-at.ts";
-import { excerpt, quote } from "./wording.ts";
+import { quote } from "./wording.ts";
+import { scalarFault } from "./yaml-scalars.ts";
+import { parseYaml, TOO_DEEP } from "./yaml-syntax.ts";
 
 export type Path = readonly PropertyKey[];
 
 const MAX_SOURCE_BYTES = 2 * 1024 * 1024;
-/** Counted with aliases expanded. */
+/** Both are counted with aliases expanded. */
 const MAX_VALUES = 500_000;
+const MAX_CHARS = 16 * 1024 * 1024;
 const MAX_ISSUES = 50;
 
 /** Where a value was written. */
@@ -28,7 +30,9 @@ export class ConfigDocument {
   readonly #lines = new LineCounter();
   readonly #root: Place = {};
   readonly #aliased = new Map<Node, Node | undefined>();
+  readonly #text: string;
   #values = 0;
+  #chars = 0;
 
   constructor(source: string, file: string) {
     this.file = file;
@@ -36,21 +40,12 @@ export class ConfigDocument {
       this.#stop(0, "The file is larger than 2 MiB. Keep long lists in files of their own.");
     }
     if (source.includes("\0")) this.#stop(0, "The file is not UTF-8 text (it may be UTF-16). Save it as UTF-8.");
-    // The library's own checks for duplicate keys and alias bombs take quadratic time, so #read makes them.
-    const options = { lineCounter: this.#lines, prettyErrors: false, uniqueKeys: false, schema: "core" };
-    const text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-    const yaml = parseDocument(text, options);
-    // Later syntax errors mostly follow from the first.
-    const [error] = yaml.errors;
-    const oddSpace = error ? text.search(/(?<=^|[ :-])(?! )\p{Zs}/mu) : -1;
-    if (oddSpace >= 0)
-      this.#stop(oddSpace, "Invalid YAML: this is a no-break or other special space. Type a plain one.");
-    if (error) this.#stop(error.pos[0], `Invalid YAML: ${SYNTAX_HELP[error.code] ?? excerpt(error.message, 200)}.`);
+    this.#text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+    const yaml = parseYaml(this.#text, this.#lines, (offset, message) => this.#stop(offset, message));
 
     const anchors = new Map<string, Node>();
     visit(yaml, {
-      Node: (_, node, ancestors) => {
-        if (ancestors.length > 2 * MAX_DEPTH) this.#stop(startOf(node), TOO_DEEP);
+      Node: (_, node) => {
         if (isAlias(node)) this.#aliased.set(node, anchors.get(node.source));
         else if (node.anchor) anchors.set(node.anchor, node);
       },
@@ -78,6 +73,12 @@ export class ConfigDocument {
     if (this.#issues.size > 0) throw new ConfigError([...this.#issues.values()]);
   }
 
+  /** Once the file is checked. The places are most of a large file's memory, and closures keep the document alive. */
+  forgetPlaces(): void {
+    Object.assign(this.#root, { node: undefined, children: undefined });
+    this.#aliased.clear();
+  }
+
   /** Replaces an unquoted number or boolean by the characters that were typed. False if it is neither. */
   readAsText(path: Path): boolean {
     const type = typeof valueAt(this.value, path);
@@ -100,7 +101,7 @@ export class ConfigDocument {
     if (!node || isAlias(node)) this.#stop(at, "YAML reads a leading * as an alias. Put the value in quotes.");
     if (node.tag && node.tag !== "tag:yaml.org,2002:str") this.#add(at, LEADING_BANG);
     place.node = node;
-    if (isScalar(node)) return this.#readScalar(node);
+    if (isScalar(node)) return this.#readScalar(node, place.key);
 
     const children = new Map<string, Place>();
     place.children = children;
@@ -115,6 +116,9 @@ export class ConfigDocument {
     for (const { key, value } of node.items) {
       if (!isScalar(key)) this.#stop(at, "A key must be plain text. Put a value that starts with { in quotes.");
       const name = key.source ?? "";
+      if (typeof key.value === "string") this.#readScalar(key);
+      // Otherwise { amount: 1,000 } would be an amount of 1.
+      if (node.flow && value === null) this.#add(startOf(key), `${quote(name)} ${NO_VALUE}`);
       if (children.has(name)) this.#add(startOf(key), `The key ${quote(name)} appears twice.`);
       else if (name === "__proto__") this.#add(startOf(key), 'The key "__proto__" is not accepted.');
       else object[name] = readChild(name, value, key);
@@ -122,15 +126,13 @@ export class ConfigDocument {
     return children.has("<<") ? merge(object, children) : object;
   }
 
-  #readScalar(node: Scalar): Json {
-    const { value, source = "" } = node;
-    if (typeof value === "number" && !(Number.isFinite(value) && new Decimal(source).eq(value))) {
-      this.#add(startOf(node), "This number would be changed by a double. Put it in quotes.");
-    }
-    if (typeof value === "string" && (value.includes("\uFFFD") || !value.isWellFormed())) {
-      this.#add(startOf(node), "This value is not valid UTF-8. Save the file as UTF-8.");
-    }
-    return value as Json;
+  #readScalar(node: Scalar, key?: Node): Json {
+    const typed = this.#text.slice(node.range?.[0], node.range?.[1]);
+    this.#chars += typed.length;
+    if (this.#chars > MAX_CHARS) this.#stop(startOf(node), "With aliases expanded, the file is larger than 16 MiB.");
+    const fault = scalarFault(node, typed, key);
+    if (fault) this.#add(startOf(node), fault);
+    return node.value as Json;
   }
 
   #places(path: Path): Place[] {
@@ -165,15 +167,9 @@ export class ConfigDocument {
   }
 }
 
-const TOO_DEEP = `The file is nested more than ${MAX_DEPTH} levels deep, or an alias holds itself.`;
+const NO_VALUE =
+  "has no value. Inside { }, a colon needs a space after it, and a comma ends a value: quote text, and write numbers without separators.";
 const LEADING_BANG = "YAML reads a leading ! as a tag and drops it. Put the whole value in quotes.";
-
-const SYNTAX_HELP: Record<string, string> = {
-  TAB_AS_INDENT: "indent with spaces, not tabs",
-  MULTIPLE_DOCS: "the file must hold one document; remove this ---",
-  BLOCK_AS_IMPLICIT_KEY: 'check the indentation, and put a value that holds ": " in quotes',
-  RESOURCE_EXHAUSTION: `the file is nested more than ${MAX_DEPTH} levels deep`,
-};
 
 function startOf(node: Node | undefined): number {
   return node?.range?.[0] ?? 0;

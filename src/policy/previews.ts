@@ -39,7 +39,7 @@ export function qualified(spec: Pick<ToolSpec, "connector">, tool: string): stri
   return tool.includes(".") ? tool : `${spec.connector}.${tool}`;
 }
 
-export function probesOf(spec: ToolSpec): Probe[] {
+function probesOf(spec: ToolSpec): Probe[] {
   const { preview, lookups = {} } = spec.traits;
   const probe = (config: PreviewConfig, field: Field): Probe => ({
     ...config,

@@ -14,6 +14,7 @@ const EXPANDED_SECTIONS = new Set<PropertyKey>([
   "signIn",
   "oauth",
   "checkpoints",
+  "metrics",
 ]);
 /** A tool's other keys are CEL, schemas or words that people and agents get to see. */
 const EXPANDED_TOOL_KEYS = new Set<PropertyKey>(["path", "headers"]);
@@ -23,7 +24,7 @@ export function expandVariables(config: Config, env: Environment, document: Conf
   const expandText = (text: string, path: Path) =>
     text.replace(/\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?/g, (match, name: string | undefined) => {
       if (match === "$${") return "${";
-      const value = name !== undefined && Object.hasOwn(env, name) ? env[name] : undefined;
+      const value = name !== undefined && Object.hasOwn(env, name) ? withoutLineEnd(env[name]) : undefined;
       if (name === undefined) {
         document.error(
           path,
@@ -31,6 +32,8 @@ export function expandVariables(config: Config, env: Environment, document: Conf
         );
       } else if (!value) {
         document.error(path, `The environment variable ${name} is ${value === undefined ? "not set" : "empty"}.`);
+      } else if (/^(".*"|'.*'|[“‘].*[”’])$/s.test(value)) {
+        document.error(path, `The value of ${name} is in quotation marks, which some env files keep. Take them out.`);
       } else if (isInTool(path) && /[{}]/.test(value)) {
         document.error(path, `The value of ${name} holds a brace, which would be read as a placeholder here.`);
       }
@@ -41,12 +44,23 @@ export function expandVariables(config: Config, env: Environment, document: Conf
     if (path.length === 1 && !EXPANDED_SECTIONS.has(path[0] ?? "")) return value;
     const toolKey = path[4] === "preview" ? (path[5] ?? "path") : path[4];
     if (toolKey !== undefined && isInTool(path) && !EXPANDED_TOOL_KEYS.has(toolKey)) return value;
-    if (typeof value === "string") return expandText(value, path);
+    if (typeof value === "string") {
+      // A command may be a shell's, which has variables of its own.
+      if (!path.includes("command") && /(^| )\$[A-Z][A-Z\d_]+$/.test(value)) {
+        document.warn(path, `${pathName(path)} is used as it stands. A variable needs braces: \${NAME}.`);
+      }
+      return expandText(value, path);
+    }
     if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
     if (!isJsonObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key])]));
   };
   return expand(config, []) as Config;
+}
+
+/** An env file from Windows leaves one, and so does a secret that was saved with `echo`. Text of several lines is kept whole. */
+function withoutLineEnd(value: string | undefined): string | undefined {
+  return value?.replace(/^([^\r\n]*)[\r\n]+$/, "$1");
 }
 
 function isInTool(path: Path): boolean {

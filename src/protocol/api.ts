@@ -126,6 +126,7 @@ export const ActionView = z.object({
   agent: z.string(),
   requester: z.string(),
   run: z.string().nullable(),
+  callId: z.string().optional().describe("The proposal's, for an action that was held."),
   rules: z.array(z.string()),
   runsAt: z.enum(["gate", "caller"]).describe("`caller`: once approved, the proposing agent claims and runs it."),
   reviewed: z.boolean().describe("People have approved it, rather than a rule alone."),

@@ -9,7 +9,7 @@ export function canonical(value: object | Json): string {
   return stringify(value) as string;
 }
 
-export function digestOfText(text: string): Digest {
+function digestOfText(text: string): Digest {
   return `sha256:${hash("sha256", text)}`;
 }
 

@@ -5,6 +5,16 @@ import { Problem } from "./problem.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
+/** Causes that the parser's own message does not name. Only the text's start is read, where nothing is inside a string. */
+const SLIPS: [RegExp, string][] = [
+  [/^.?\0/s, "it looks like UTF-16. Send it as UTF-8"],
+  [/^\s*(```|~~~)/, "it starts with a Markdown code fence"],
+  [/^\s*\/[/*]/, "it starts with a comment"],
+  [/^[\s{[]*['“”‘’]/, "keys and text need straight double quotes"],
+  [/^\s*\{\s*\w+\s*:/, "a key has no double quotes. A shell may have taken them off"],
+  [/^[\w.%-]+=/, "it looks like a form's fields"],
+];
+
 export function parseJsonBody(bytes: Uint8Array): Json {
   let text: string;
   try {
@@ -21,7 +31,8 @@ export function parseStrictJson(text: string): Json {
   try {
     value = JSON.parse(text);
   } catch (error) {
-    throw new Problem("invalid_json", `This is not valid JSON: ${(error as Error).message}`);
+    const cause = SLIPS.find(([pattern]) => pattern.test(text))?.[1] ?? (error as Error).message.replace(/\s+/g, " ");
+    throw new Problem("invalid_json", `This is not valid JSON: ${cause.toWellFormed()}.`);
   }
   checkValue(value, 1);
   // Text that survives a round trip has lost nothing, which spares most requests the slower pass.

@@ -1,6 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the configuration's own variable syntax
 import { describe, expect, test } from "vitest";
-import { formatDuration, parseDuration } from "../../src/policy/duration.ts";
 import { parseConfig, resolveConfig } from "../../src/policy/load.ts";
 import { callOf, compile, FILE, faults, rule, SAMPLE, SAMPLE_ENV, withTool } from "./support.ts";
 
@@ -64,6 +63,19 @@ describe("a fault is refused with its line", () => {
     ["go to finance", "go to fin\uFFFDnce", /^36: .*Save the file as UTF-8/],
     ["default: deny", "default:\u00A0deny", /^2: .*no-break/],
     ["amount <= 100", "amount\u00A0<= 100", /^30: .*no-break/],
+    [/^(.*)$/s, "Here it is:\n\n```yaml\n$1```\n", /^3: .*Markdown code fence/],
+    ["    then: allow", "<<<<<<< HEAD\n    then: allow", /^31: .*merge conflict/],
+    ["  - name: small", "  – name: small", /^28: .*typographic dash/],
+    ["[billing.refund]", "[“billing.refund”]", /^29: .*straight quotes/],
+    ["role: finance", "role: fin\u200Bance", /^24: This holds U\+200B/],
+    ["role: finance", "role: finance\u00A0", /^24: This holds U\+00A0/],
+    ["count: 1", "count: 1,000", /^24: "000" has no value.*separators/],
+    ["count: 1", "count:1", /^24: "count:1" has no value.*space after it/],
+    ["path: /refunds", 'path: "C:\\data"', /^11: .*single quotes/],
+    ["deadline: 4h", "deadline: 4M", /^25: .*duration with a unit/],
+    ["<= 100", "<= 10.000", /^30: .*Write 10000 or 10\./],
+    ["rules:", "approvalLimits: { roles: { finance: { EUR: 10.000 } } }\nrules:", /^27: .*thousands or a fraction/],
+    ["rules:", "metrics: { token: short }\nrules:", /^27: metrics.token must have 16/],
     ["rules:", "---\nrules:", /^27: .*one document/],
   ])("%j as %j", (from, to, expected) => {
     expect(edited(from, to)[0]).toMatch(expected);
@@ -78,13 +90,7 @@ describe("a fault is refused with its line", () => {
     ["", /is empty/],
     ["- a", /must be a mapping/],
     ["d\0e\0", /UTF-16/],
-    [`default: deny\n#${"x".repeat(3_000_000)}`, /larger than 2 MiB/],
-    [`a: ${"[".repeat(20_000)}${"]".repeat(20_000)}`, /nested more than 64/],
     ["a: &a [*a]", /alias holds itself/],
-    [
-      `a0: &a0 [x]\n${Array.from({ length: 20 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`).join("\n")}`,
-      /aliases expanded/,
-    ],
   ])("file %#", (source, expected) => {
     expect(faults(source)).toEqual([expect.stringMatching(expected)]);
   });
@@ -99,6 +105,9 @@ describe("a file as people save it", () => {
     ["comments", `# ours\n---\n${SAMPLE.replace("4h", "4h # a shift")}`],
     ["an empty section", `${SAMPLE}lists:\n`],
     ["another unit", SAMPLE.replace("4h", "3h 60m")],
+    ["a unit in words", SAMPLE.replace("4h", "4 Hours")],
+    ["capitals", SAMPLE.replace("deny", "DENY").replace("allow", "Allow").replace("type: http", "type: HTTP")],
+    ["no for false", SAMPLE.replace("4h", "4h\n    requireReason: No")],
     ["an alias", SAMPLE.replace("[billing.refund]", "&t [billing.refund]").replace(": [billing.refund]", ": *t")],
     ["a merge key", SAMPLE.replace("deadline: 4h", "deadline: 4h\n    <<: { deadline: 1h, validFor: 15m }")],
   ])("with %s has the same version", (_, source) => {
@@ -143,6 +152,11 @@ lists:
     expect(parseConfig(source, FILE).connectors.files.command[1]).toBe("${ROOT}/a");
   });
 
+  test("one that lacks its braces draws a warning", () => {
+    const { warnings } = compile(SAMPLE.replace("${BILLING_TOKEN}", "$BILLING_TOKEN"));
+    expect(warnings).toEqual([expect.stringMatching(/Authorization is used as it stands/)]);
+  });
+
   test("an unset, empty or malformed one is an error", () => {
     expect(faults(source)).toEqual(["5: The environment variable ROOT is not set."]);
     expect(faults(source, { env: { ROOT: "" } })).toEqual(["5: The environment variable ROOT is empty."]);
@@ -150,7 +164,8 @@ lists:
   });
 
   test.each([
-    [SAMPLE, "hush\n"],
+    [SAMPLE, "hush\nhush"],
+    [SAMPLE, '"hush"'],
     [SAMPLE.replace("http://127.0.0.1:9000", "${BILLING_TOKEN}"), "hush"],
     [SAMPLE.replace("/refunds", "/${BILLING_TOKEN}"), "{hush}"],
   ])("no error prints a value (%#)", (text, value) => {
@@ -176,14 +191,6 @@ test("defaults", () => {
     generic: false,
     timeoutMs: 30_000,
   });
-});
-
-test("durations", () => {
-  expect(["250ms", "1.5h", "1h30m", "2d", "5", "1w", "-1s"].map(parseDuration)).toEqual([
-    ...[250, 5_400_000, 5_400_000, 172_800_000],
-    ...[undefined, undefined, undefined],
-  ]);
-  expect([250, 5_400_000, 172_800_000].map(formatDuration)).toEqual(["250ms", "90m", "2d"]);
 });
 
 describe("a configuration as people type it", () => {

@@ -2,7 +2,7 @@ import canonicalize from "canonicalize";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { canonical } from "../../src/protocol/digest.ts";
-import { parseStrictJson } from "../../src/protocol/strict-json.ts";
+import { parseJsonBody, parseStrictJson } from "../../src/protocol/strict-json.ts";
 
 const seeded = { seed: 8785, numRuns: 500 };
 const values = fc
@@ -55,4 +55,51 @@ test("an integer is accepted exactly when its digits come back unchanged", () =>
     }),
     seeded,
   );
+});
+
+test("a decimal is accepted exactly when the double's digits are the same number", () => {
+  const scaled = (text: string) => {
+    const [, whole, fraction = "", exponent = "0"] = /^(\d+)(?:\.(\d+))?(?:e(.+))?$/.exec(text);
+    return BigInt(whole + fraction) * 10n ** BigInt(400 + Number(exponent) - fraction.length);
+  };
+  const parts = [fc.nat(999), fc.stringMatching(/^\d{1,18}0{0,3}$/), fc.integer({ min: -330, max: 310 })];
+  fc.assert(
+    fc.property(...parts, (whole, fraction, exponent) => {
+      const text = `${whole}.${fraction}e${exponent}`;
+      const survives = Number.isFinite(Number(text)) && scaled(String(Number(text))) === scaled(text);
+      if (survives) expect(parseStrictJson(text)).toBe(Number(text));
+      else expect(() => parseStrictJson(text)).toThrow("Send it as a string");
+    }),
+    seeded,
+  );
+});
+
+test("a repeated key is found at any depth, however it is escaped", () => {
+  const escaped = (key: string) =>
+    key.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  fc.assert(
+    fc.property(fc.string(), values, fc.array(fc.boolean()), (key, value, wrappers) => {
+      fc.pre(key !== "__proto__");
+      const twice = `{${JSON.stringify(key)}:${JSON.stringify(value)},"${escaped(key)}":0}`;
+      const text = wrappers.reduce((inner, isList) => (isList ? `[{},${inner}]` : `{"a":${inner}}`), twice);
+      expect(() => parseStrictJson(text)).toThrow("appears twice");
+    }),
+    seeded,
+  );
+});
+
+test.each([
+  ['```json\n{"a": 1}\n```', "Markdown code fence"],
+  ["{“a”: 1}", "straight double quotes"],
+  ["'{a: 1}'", "straight double quotes"],
+  ["{a: 1}", "A shell may have"],
+  ["tool=a.b&args=1", "a form's fields"],
+  [Buffer.from('{"a": 1}', "utf16le"), "UTF-16"],
+  [Buffer.from('{"a": "ü"}', "latin1"), "not UTF-8"],
+])("a body of %j is refused with its cause", (body, cause) => {
+  expect(() => parseJsonBody(Buffer.from(body))).toThrow(cause);
+});
+
+test("a body may have a BOM and any line ends", () => {
+  expect(parseJsonBody(Buffer.from('\uFEFF{\r\n\t"a": 1\r}\n'))).toEqual({ a: 1 });
 });

@@ -4,17 +4,19 @@ import { diagnose } from "../../doctor/doctor.ts";
 import { inert } from "../../policy/wording.ts";
 import { columns } from "../columns.ts";
 import { configPathOf, findConfig, locationOf, print } from "../options.ts";
+import { whileWaiting } from "../progress.ts";
 
 export function define(command: Command): void {
   command
     .description("Check the store, keys, connectors, channels, clock, public URL and staffing. Nothing is changed")
     .action(async () => {
-      const checks = await diagnose({
+      const examining = diagnose({
         location: locationOf(command),
         configPath: configPathOf(command),
         readConfig: () => findConfig(command),
         env: process.env,
       });
+      const checks = await whileWaiting("checking the store and each upstream", examining);
       const healthy = checks.every(({ status }) => status !== "fault");
       print(command, { healthy, checks }, columns(checks.flatMap(rowsOf)));
       if (!healthy) process.exitCode = 1;

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { parse } from "yaml";
 import { freeze } from "../../gate/freeze.ts";
 import { storedPolicy } from "../../gate/stored-policy.ts";
 import { AGENTS } from "../../identity/agents.ts";
+import { parseConfig } from "../../policy/load.ts";
 import { quote, suggest } from "../../policy/wording.ts";
 import { print } from "../options.ts";
 import { scopeOf, withScopeOptions } from "../scope.ts";
@@ -15,7 +15,8 @@ export function define(command: Command): void {
       const scope = scopeOf(options);
       await operate(command, (tx, by) => {
         // A misspelt name would freeze nothing. The policy is only parsed, since its variables may be unset here.
-        const connectors = parse(storedPolicy(tx.records)?.source ?? "", { merge: true })?.connectors ?? {};
+        const stored = options.connector === undefined ? undefined : storedPolicy(tx.records);
+        const connectors = stored ? parseConfig(stored.source, stored.file).connectors : {};
         mustExist("agent", options.agent, [...tx.records.all(AGENTS).keys()]);
         mustExist("connector", options.connector, Object.keys(connectors));
         freeze(tx, scope, by, options.reason);

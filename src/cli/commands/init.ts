@@ -7,7 +7,7 @@ import type { Store } from "../../store/store.ts";
 import { addServer } from "../init/add-server.ts";
 import { FIRST_CONFIG, seemsHarmless } from "../init/draft.ts";
 import { nameFor, type TargetOptions, targetOf } from "../init/target.ts";
-import { collect, print } from "../options.ts";
+import { collect, namedConfig, print } from "../options.ts";
 import { configToExtend } from "../setup/config-file.ts";
 import { readIfThere, saveConfig } from "../setup/extend.ts";
 import { OWN_COMMAND, replaceFile, shellQuote } from "../setup/files.ts";
@@ -41,8 +41,8 @@ async function init(command: Command, words: string[], options: Options): Promis
   if (options.url !== undefined && !/^https?:\/\/./i.test(options.url)) {
     throw new Error(`The gate's address must start with http:// or https://, and ${options.url} does not.`);
   }
-  const { json, config: named } = command.optsWithGlobals<{ json?: boolean; config?: string }>();
-  const done = await withStore(command, (store) => prepare(store, named || undefined, words, options));
+  const { json } = command.optsWithGlobals<{ json?: boolean }>();
+  const done = await withStore(command, (store) => prepare(store, namedConfig(command), words, options));
   const { config, connector, tools, tokenFile, url, link, steps } = done;
   const allowed = tools?.filter(seemsHarmless).map(({ name }) => name) ?? [];
   const held = tools?.map(({ name }) => name).filter((name) => !allowed.includes(name)) ?? [];

@@ -5,6 +5,7 @@ import type { ChannelStatus } from "../../protocol/notifications.ts";
 import { selectNotice } from "../../store/outbox.ts";
 import type { Store } from "../../store/store.ts";
 import { operator, print } from "../options.ts";
+import { whileWaiting } from "../progress.ts";
 import { operate, withStore } from "../with-store.ts";
 
 const TEST_WAIT_MS = 30_000;
@@ -32,9 +33,10 @@ export function define(command: Command): void {
     .description("Have the running gate send a test, and wait for the result")
     .option("--to <email>", "who gets a test email")
     .action(async (channel: string, { to }: { to?: string }) => {
-      await withStore(command, async (store) =>
-        delivery(store, await store.write((tx) => queueTest(store.keys, tx, channel, to, operator()))),
-      );
+      await withStore(command, async (store) => {
+        const id = await store.write((tx) => queueTest(store.keys, tx, channel, to, operator()));
+        await whileWaiting("waiting for the gate to send it", delivery(store, id));
+      });
       print(command, { channel, delivered: true }, `${channel} accepted the test.`);
     });
 }

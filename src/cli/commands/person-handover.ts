@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { z } from "zod";
 import { setHandover } from "../../gate/people.ts";
 import { personView } from "../../identity/views.ts";
 import { parseDuration } from "../../policy/duration.ts";
+import { Instant } from "../../policy/instant.ts";
 import { print } from "../options.ts";
 import { operate } from "../with-store.ts";
 
@@ -42,8 +42,8 @@ interface Options {
 }
 
 function timeOf(text: string, now: number): string {
-  const time = new Date(now + (parseDuration(text) ?? Number.NaN)).toJSON() ?? text;
-  if (z.iso.datetime({ offset: true }).safeParse(time).success) return time;
+  const { data } = Instant.safeParse(new Date(now + (parseDuration(text) ?? Number.NaN)).toJSON() ?? text);
+  if (data !== undefined) return data;
   throw new Error(
     `Write ${JSON.stringify(text)} as a time with its zone (2030-08-01T09:00:00Z), or as a duration (14d).`,
   );

@@ -3,6 +3,7 @@ import { refreshLists } from "../../gate/lists.ts";
 import { requestPolicy } from "../../gate/reviewed/policy.ts";
 import { draftFromFile, warn } from "../draft-policy.ts";
 import { print } from "../options.ts";
+import { whileWaiting } from "../progress.ts";
 import { awaitsReview, proposerOf, withStore } from "../with-store.ts";
 
 export function define(command: Command): void {
@@ -14,7 +15,8 @@ export function define(command: Command): void {
         warn(draft.warnings);
         throw awaitsReview(store, waiting);
       }
-      const warnings = warn([...draft.warnings, ...(await refreshLists(store, draft.policy))]);
+      const unread = await whileWaiting("reading lists", refreshLists(store, draft.policy));
+      const warnings = warn([...draft.warnings, ...unread]);
       const { version } = draft.policy;
       print(command, { version, changed, warnings }, `${changed ? "Applied" : "Already in force:"} policy ${version}`);
     }),

@@ -5,6 +5,7 @@ import type { ConfigFile } from "../../gate/policy.ts";
 import type { McpConnectorConfig } from "../../policy/config/index.ts";
 import { resolveConfig } from "../../policy/load.ts";
 import type { DiscoveredTool } from "../../policy/types.ts";
+import { whileWaiting } from "../progress.ts";
 import { extendConfig } from "../setup/config-file.ts";
 import { draftFor } from "./draft.ts";
 import type { Target } from "./target.ts";
@@ -34,7 +35,7 @@ export async function addServer(
 async function discover(name: string, config: McpConnectorConfig): Promise<readonly DiscoveredTool[]> {
   const pool = new ConnectorPool({ log: (message) => console.error(`Warning: ${message}`) });
   try {
-    return await pool.mcp(name, config).refresh();
+    return await whileWaiting("waiting for the server to list its tools", pool.mcp(name, config).refresh());
   } catch (error) {
     throw new Error(`Nothing was changed, as the server ${(error as Error).message}`);
   } finally {

@@ -18,7 +18,9 @@ export function configToExtend(named: string | undefined, records: Records): str
  */
 export function extendConfig(source: string, addition: string): string {
   // With this schema each scalar stays the text that was typed, so `007` is written back as `007`.
-  const [document, extra] = [source, addition].map((text) => parseDocument(text, { schema: "failsafe" }));
+  const [document, extra] = [source, addition].map((text) =>
+    parseDocument(text.replace(/\r\n?/g, "\n"), { schema: "failsafe" }),
+  );
   const fault = document?.errors[0] ?? extra?.errors[0];
   if (fault) throw new Error(`The configuration is not valid YAML: ${fault.message}`);
   if (!document || !isMap(document.contents))

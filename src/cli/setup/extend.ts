@@ -1,14 +1,14 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { ConnectorPool } from "../../connectors/pool.ts";
 import { applyPolicy, type ConfigFile, draftPolicy } from "../../gate/policy.ts";
 import { storedPolicy } from "../../gate/stored-policy.ts";
 import { compilePolicy } from "../../policy/compile.ts";
 import type { Store } from "../../store/store.ts";
-import { operator } from "../options.ts";
+import { operator, readText } from "../options.ts";
 import { replaceFile } from "./files.ts";
 
 export function readIfThere(file: string): string {
-  return existsSync(file) ? new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)) : "";
+  return existsSync(file) ? readText(file) : "";
 }
 
 /**

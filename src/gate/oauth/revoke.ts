@@ -2,7 +2,6 @@ import { accessGrantAt, type Connection, liveConnections } from "../../identity/
 import type { Config } from "../../policy/config/index.ts";
 import { asPersonal } from "../../policy/oauth.ts";
 import type { Application } from "../../protocol/oauth.ts";
-import type { Keys } from "../../store/keys.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { isCancellable, withdraw } from "../cancel.ts";
 import { eachAction } from "../each-action.ts";
@@ -38,7 +37,7 @@ export function isAccepted({ oauth }: Config, { source, clientId }: Application)
 }
 
 /** Revokes what a new policy has no place for, in the commit that applies it. */
-export async function followOAuthPolicy(tx: Transaction, _keys: Keys, config: Config, by: string): Promise<void> {
+export async function followOAuthPolicy(tx: Transaction, config: Config, by: string): Promise<void> {
   for (const connection of liveConnections(tx.records)) {
     const personal = asPersonal(config.connectors[connection.connector]);
     if (personal && targetOf(personal) === connection.target) continue;

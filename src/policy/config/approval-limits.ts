@@ -2,7 +2,10 @@ import { z } from "zod";
 import { Role, Text } from "./common.ts";
 
 export const Currency = z.string().regex(/^[A-Za-z][A-Za-z0-9]{2,11}$/, "must be a currency code, such as EUR");
-export const Amount = Text.regex(/^\d{1,40}(\.\d{1,40})?$/, "must be a plain amount, such as 10000 or 99.95");
+export const Amount = Text.regex(/^\d{1,40}(\.\d{1,40})?$/, "must be a plain amount, such as 10000 or 99.95").refine(
+  (text) => !/^[1-9]\d{0,2}\.\d{3}$/.test(text),
+  "may be thousands or a fraction. Leave the point out, or add a fourth decimal",
+);
 
 const Limits = z.record(Currency, Amount);
 

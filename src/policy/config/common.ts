@@ -21,16 +21,16 @@ export const Headers = z.record(HeaderName, Text);
 /** Its form is checked once variables are expanded. */
 export const Url = z.string().min(1);
 
-const DURATION_HELP = "must be a duration with a unit (ms, s, m, h or d), such as 30s or 4h";
+const DURATION_HELP = "must be a duration with a unit (ms, s, m, h, d or w), such as 30s or 4h";
 
 function duration(maxMs: number) {
   return z
     .string(DURATION_HELP)
     .regex(DURATION_PATTERN, DURATION_HELP)
-    .transform((text) => parseDuration(text) as number)
+    .transform(parseDuration)
     .pipe(
       z
-        .number()
+        .number(DURATION_HELP)
         .min(1, "must be longer than zero")
         .max(maxMs, `must be at most ${formatDuration(maxMs)}`),
     );

@@ -16,7 +16,11 @@ export const OAuthConfig = z.strictObject({
   applications: z.record(ClientId, ApplicationConfig).default({}).describe("Verified applications, by client id."),
   metadataDocuments: z.boolean().default(true).describe("Accept a client id that is the URL of its metadata."),
   dynamicRegistration: z.boolean().default(false).describe("Let any application register itself."),
-  roles: z.array(Role).min(1).optional().describe("Only people with one of these may consent. By default, anyone."),
+  roles: z
+    .array(Role)
+    .min(1)
+    .optional()
+    .describe("Only people with one of these may consent. By default, any but `auditor` will do."),
   maxDuration: Duration.prefault("30d").describe("The longest that a person may consent for."),
 });
 export type OAuthConfig = z.infer<typeof OAuthConfig>;

@@ -21,7 +21,6 @@ const LookupConfig = z.strictObject({
     .describe("The HTTP status, or the start of the MCP error, that means there is no such thing. It gives null."),
   json: z.boolean().optional().describe("For an MCP tool: read its text as JSON."),
 });
-export type LookupConfig = z.infer<typeof LookupConfig>;
 
 const PreviewConfig = LookupConfig.extend({
   tool: LookupConfig.shape.tool.optional(),

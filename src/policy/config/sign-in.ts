@@ -20,7 +20,7 @@ const SsoConfig = z.strictObject({
     .record(z.string().min(1), z.array(Role))
     .default({})
     .describe("The roles that each of the provider's groups gives."),
-  rolesMaxAge: Duration.prefault("24h").describe("How long those roles count after a sign-in at the provider."),
+  rolesMaxAge: Duration.prefault("12h").describe("How long those roles can be used after a sign-in at the provider."),
   only: z.boolean().default(false).describe("Turns off enrolment links, passkey sign-in and person tokens."),
 });
 export type SsoConfig = z.infer<typeof SsoConfig>;

@@ -1,0 +1,57 @@
+import { Composer, type Document, Lexer, type LineCounter, Parser } from "yaml";
+import { MAX_DEPTH } from "../protocol/json.ts";
+import { excerpt } from "./wording.ts";
+
+/** The library takes some hundred bytes for each, so the size of a file alone does not bound its memory. */
+const MAX_TOKENS = 500_000;
+export const TOO_DEEP = `The file is nested more than ${MAX_DEPTH} levels deep, or an alias holds itself.`;
+
+/** What a paste leaves behind. The parser reports these as some other fault, often on another line. */
+const PASTED: [RegExp, string][] = [
+  [/^(```|~~~)|^ +```ya?ml$/m, "this is a Markdown code fence. Remove it, its partner, and any text around them"],
+  [/^(<{7}|>{7}) /m, "this is a marker of a merge conflict. Resolve the conflict"],
+  [/(?<=^|[ :-])(?! )\p{Zs}/mu, "this is a no-break or other special space. Type a plain one"],
+  [/^ *[–—•] /m, "this line has a typographic dash or a bullet. Start an item with a plain -"],
+];
+
+const SYNTAX_HELP: Record<string, string> = {
+  TAB_AS_INDENT: "indent with spaces, not tabs",
+  BLOCK_AS_IMPLICIT_KEY: 'check the indentation, and put a value that holds ": " in quotes',
+  MULTILINE_IMPLICIT_KEY: "check the indentation, and that this line has a colon with a space after it",
+  BAD_DQ_ESCAPE: "a backslash starts an escape in double quotes. Use single quotes for a path or a pattern",
+};
+
+type Stop = (offset: number, message: string) => never;
+
+/** Stops at the first fault, since later ones mostly follow from it. */
+export function parseYaml(text: string, lines: LineCounter, stop: Stop): Document.Parsed {
+  // The library's own checks for duplicate keys and alias bombs take quadratic time, so the caller makes them.
+  const composer = new Composer({ uniqueKeys: false, schema: "core" });
+  const [first, second] = composer.compose(boundedTokens(text, lines, stop), true, text.length);
+  const document = first as Document.Parsed;
+  const [error] = document.errors;
+  if (error) {
+    for (const [pattern, cause] of PASTED) {
+      const offset = text.search(pattern);
+      if (offset >= 0) stop(offset, `Invalid YAML: ${cause}.`);
+    }
+    stop(error.pos[0], `Invalid YAML: ${SYNTAX_HELP[error.code] ?? excerpt(error.message, 200)}.`);
+  }
+  if (second) stop(second.range[0], "Invalid YAML: the file must hold one document; remove this ---.");
+  return document;
+}
+
+/** The library's own steps, with the limits checked before a tree is built. */
+function* boundedTokens(text: string, lines: LineCounter, stop: Stop) {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  let count = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    if (/^[^\s\p{Cc}]/u.test(lexeme) && ++count > MAX_TOKENS) {
+      stop(parser.offset, "The file has over 500,000 words and marks. Keep long lists in files of their own.");
+    }
+    if (parser.stack.length > 2 * MAX_DEPTH) stop(parser.offset, TOO_DEEP);
+    yield* parser.next(lexeme);
+  }
+  yield* parser.end();
+}

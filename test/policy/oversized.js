@@ -1,0 +1,32 @@
+// Prints why each input past a limit is refused. limits.test.ts runs it under a cap on memory.
+import { parseList } from "../../dist/connectors/list-format.js";
+import { parseConfig } from "../../dist/policy/load.js";
+
+const MIB = 2 ** 20;
+const lines = (count, line) => Array.from({ length: count }, (_, at) => line(at)).join("\n");
+const config = (source) => parseConfig(source, "countersign.yaml");
+const list = (text, column) => parseList(Buffer.from(text), column);
+
+const inputs = {
+  size: () => config(`#${"x".repeat(3 * MIB)}`),
+  tokens: () => config(`a: [${"a,".repeat(MIB - 9)}]`),
+  brackets: () => config("[".repeat(2 * MIB)),
+  dashes: () => config("- ".repeat(MIB)),
+  aliases: () => config(`a0: &a0 [x]\n${lines(20, (n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`)}`),
+  aliasedText: () => config(`a: &a ${"x".repeat(MIB)}\n${lines(20_000, (n) => `b${n}: *a`)}`),
+  values: () => list(lines(1_100_000, String)),
+  line: () => list("x".repeat(32 * MIB)),
+  value: () => list(`["${"x".repeat(4096)}"]`),
+  listBrackets: () => list("[".repeat(32 * MIB)),
+  cells: () => list(`name;iban\n${";".repeat(31 * MIB)}`, "iban"),
+};
+
+const refusals = {};
+for (const [name, read] of Object.entries(inputs)) {
+  try {
+    read();
+  } catch (error) {
+    refusals[name] = error.message;
+  }
+}
+console.log(JSON.stringify(refusals));
