@@ -2,7 +2,7 @@ import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { describeInBrowser, expectAccessible, PHONE } from "../support/browser.ts";
 import { startShop } from "../support/shop.ts";
-import { button, openAs, section, standing } from "./support.ts";
+import { button, confirm, openAs, section, standing } from "./support.ts";
 
 const MARKUP = '<img src="/x" onerror="document.title=1"><b>bold</b><a href="/y">link</a>';
 const UNSEEN = /[\u202E\u2066\u200B\u{E0041}]/u;
@@ -88,16 +88,35 @@ describeInBrowser("blind or leaky", (newPage) => {
     ["one line", () => ({ text: `${"x".repeat(1_000_000)}LAST` })],
     ["empty lines", () => ({ text: `${"\n".repeat(500_000)}LAST` })],
     ["invisible characters", () => ({ text: `${"a\u200B".repeat(250_000)}LAST` })],
+    ["marked lines", () => ({ text: `${`${"a\u200B".repeat(19)}\n`.repeat(1400)}LAST` })],
     ["numbers", () => ({ list: [...Array(500_000).fill(1), "LAST"] })],
     ["keys", () => ({ ...many(80_000, () => 1), z: "LAST" })],
+    ["one key", () => ({ [`${"k".repeat(1_000_000)}LAST`]: 1 })],
     ["middling texts", () => ({ ...many(350, () => "\n".repeat(1400)), z: "LAST" })],
-  ])("a megabyte of %s can be read to its end, and decided", async (_, args) => {
+  ])("a large call of %s can be read to its end, and decided", async (_, args) => {
     const { page } = await openCall({ name: "big", ...args() });
     expect(await page.locator("*").count()).toBeLessThan(5000);
     await button(page, "Go to the end").tap();
     await expect.poll(() => isInSight(page, "LAST"), { timeout: 20_000 }).toBe(true);
     await button(page, "Approve").tap();
     await standing(page, "Approved");
+  });
+
+  test("a long diff is whole and in colour, and is edited around without being opened", async () => {
+    const patch = `@@\n-${"+".repeat(9000)}\n\n same\n${"-old\n+new\n+more\n".repeat(600)}+${"!".repeat(5000)}`;
+    const { page, agent } = await openCall({ name: "big", patch });
+    const block = section(page, "Arguments").locator("pre");
+    expect(await block.textContent()).toBe(patch);
+    const removed = await block.locator('[data-sign="-"]').allTextContents();
+    expect(removed.join("")).toBe(`-${"+".repeat(9000)}\n${"-old\n".repeat(600)}`);
+
+    await button(page, "Edit").tap();
+    await button(page, "Edit this long value").waitFor();
+    await page.getByLabel("name", { exact: true }).fill("edited");
+    await confirm(page, "Save as a new action");
+    await page.getByRole("heading", { name: "Run edited" }).waitFor();
+    const { body } = await agent.get(`/v1${new URL(page.url()).pathname}`);
+    expect(body.args.patch).toBe(patch);
   });
 
   test("a secret is masked on the page, reaches the browser in no reply, and is intact at the tool", async () => {

@@ -19,7 +19,7 @@ export function recipientsOf({ survey }: Tool, seen: JsonObject): string[] {
  */
 export function recipientCell({ store }: Gate, { connector }: Tool, recipient: string): string {
   const name = recipient.replace(/@[\w.-]+$/, (domain) => domain.toLowerCase());
-  return `recipient ${store.keys.mac(`recipient\n${connector}\n${name}`)}`;
+  return `recipient ${store.keys.name(`recipient\n${connector}\n${name}`)}`;
 }
 
 export async function findNewRecipients(gate: Gate, tool: Tool, recipients: string[]): Promise<string[]> {

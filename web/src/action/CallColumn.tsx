@@ -1,3 +1,4 @@
+import { memo } from "react";
 import type { Packet } from "../../../src/protocol/packet.ts";
 import { FileChanges, HeldParts } from "../coding-agent/CodingCall.tsx";
 import { Budgets } from "../envelopes/Budgets.tsx";
@@ -10,7 +11,7 @@ import { CallArguments, Edited, Rationale, Result } from "./call.tsx";
 import { Notices } from "./Notices.tsx";
 
 /** What the call is and does. Lookups may be long, so they follow the arguments. The agent's words come last. */
-export function CallColumn({ packet }: { packet: Packet }) {
+export const CallColumn = memo(function CallColumn({ packet }: { packet: Packet }) {
   if (packet.limits.proposes) {
     return (
       <div className="packet-column packet-call">
@@ -39,4 +40,4 @@ export function CallColumn({ packet }: { packet: Packet }) {
       <Rationale packet={packet} />
     </div>
   );
-}
+});

@@ -2,6 +2,7 @@ import { useNavigate } from "@tanstack/react-router";
 import { useState } from "react";
 import { spellInvisible } from "../../../src/protocol/invisible.ts";
 import type { Packet } from "../../../src/protocol/packet.ts";
+import { Button } from "../ui/Button.tsx";
 import { FormDialog } from "../ui/Dialog.tsx";
 import { Field, Select } from "../ui/fields.tsx";
 import { Literal } from "../ui/Literal.tsx";
@@ -12,6 +13,8 @@ import { edit, useCommand } from "./requests.ts";
 
 const MAX_ROWS = 14;
 const ROW_LENGTH = 70;
+/** A text area lays out all of its text, which takes seconds for a megabyte. So a longer value opens on request. */
+const MAX_OPEN_LENGTH = 20_000;
 
 export function EditDialog({ packet, onClose }: { packet: Packet; onClose: () => void }) {
   const navigate = useNavigate();
@@ -57,6 +60,7 @@ function hintFor({ description, required, control }: FormField): string {
 
 function Control({ field, ...state }: { field: FormField; value: string; onChange: (text: string) => void }) {
   const { name, control, initial } = field;
+  const [opened, setOpened] = useState(initial.length <= MAX_OPEN_LENGTH);
   const hint = hintFor(field);
   const shared = { label: <Literal text={name} />, hint: hint && <Literal text={hint} multiline />, ...state };
   if (control === "secret") return <Field {...shared} value={String(field.original)} isReadOnly />;
@@ -70,6 +74,15 @@ function Control({ field, ...state }: { field: FormField; value: string; onChang
         {...shared}
         options={field.required && initial ? options : [{ value: "", label: "(left out)" }, ...options]}
       />
+    );
+  }
+  if (!opened) {
+    return (
+      <div className="field">
+        <Literal text={name} />
+        <p className="hint">Its {initial.length.toLocaleString("en")} characters carry over unchanged.</p>
+        <Button onPress={() => setOpened(true)}>Edit this long value</Button>
+      </div>
     );
   }
   // Text is always in a text area, as a one-line box would drop the line breaks of anything pasted.

@@ -17,7 +17,7 @@ export interface FormField {
   initial: string;
 }
 
-export interface Form {
+interface Form {
   fields: FormField[];
   /** The arguments that the fields' texts stand for. */
   args(textOf: (field: FormField) => string): JsonObject;

@@ -51,7 +51,7 @@ export async function requestText(method: string, path: string, body?: object): 
   throw new ApiError({ status, code: "unavailable", detail: `The gate is not available (HTTP ${status}).` });
 }
 
-export async function request<T>(method: string, path: string, body?: object): Promise<T> {
+async function request<T>(method: string, path: string, body?: object): Promise<T> {
   const text = await requestText(method, path, body);
   return (text ? parseReply(text) : undefined) as T;
 }

@@ -6,6 +6,8 @@ import { signInHeaders } from "./sign-in.ts";
 
 const REFETCH_GAP_MS = 400;
 const COUNT_GAP_MS = 10_000;
+/** A page that is dear to fetch, such as a batch of large calls, must not keep itself and a busy gate at work. */
+const REST_PER_WORK = 4;
 const RECONNECT_MS = 3000;
 
 /** A burst of changes costs one refetch at a time, and the last change is never missed. */
@@ -19,8 +21,10 @@ function refetcher(gapMs: number, filters: QueryFilters): () => Promise<void> {
     while (stale) {
       // A request already under way may have been answered before the change.
       stale = queryClient.isFetching(filters) > 0;
+      const startMs = performance.now();
       await queryClient.invalidateQueries(filters, { cancelRefetch: false });
-      await new Promise((resolve) => setTimeout(resolve, gapMs));
+      const restMs = Math.min(REST_PER_WORK * (performance.now() - startMs), COUNT_GAP_MS);
+      await new Promise((resolve) => setTimeout(resolve, Math.max(gapMs, restMs)));
     }
     refetching = false;
   };

@@ -2,8 +2,9 @@ import type { ShellArgs, WriteArgs } from "../../../src/protocol/coding-agent.ts
 import type { Packet } from "../../../src/protocol/packet.ts";
 import { Literal } from "../ui/Literal.tsx";
 import { Section } from "../ui/Page.tsx";
-import { Changes } from "../values/Changes.tsx";
+import { Changes, MAX_SEPARATE_CHANGES } from "../values/Changes.tsx";
 import { TextBlock } from "../values/TextBlock.tsx";
+import { unified } from "../values/unified.ts";
 
 /** The parts of a shell line or a patch that policy held or denied. */
 export function HeldParts({ packet: { action, parts = [] } }: { packet: Packet }) {
@@ -39,13 +40,28 @@ export function FileChanges({ packet: { action, tool } }: { packet: Packet }) {
   return (
     <Section title="Changes">
       <div className="card">
-        {changes.map(diff)}
+        {changes.length > MAX_SEPARATE_CHANGES ? (
+          <TextBlock kind="Diff" text={changes.map(asText).join("\n")} label={<Literal text={path} />} />
+        ) : (
+          changes.map(diff)
+        )}
         {patch !== undefined && <TextBlock kind="Diff" text={patch} label="Patch" />}
       </div>
     </Section>
   );
 }
 
-function diff(change: { label: string; old: string; new: string }, position: number) {
+interface FileChange {
+  label: string;
+  old: string;
+  new: string;
+  all?: boolean;
+}
+
+function asText(change: FileChange, position: number): string {
+  return `⋯ edit ${position + 1}${change.all ? ", everywhere it occurs" : ""}\n${unified(change.old, change.new)}`;
+}
+
+function diff(change: FileChange, position: number) {
   return <Changes key={position} before={{ [change.label]: change.old }} after={{ [change.label]: change.new }} />;
 }

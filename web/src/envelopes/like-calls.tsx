@@ -8,6 +8,8 @@ import { Literal } from "../ui/Literal.tsx";
 import { jsonText } from "../values/json.ts";
 
 const SHOWN_CHARS = 40;
+/** A field for each of thousands of arguments would stall the page. */
+const MAX_FIELDS = 100;
 
 function choicesFor(value: Json) {
   const text = spellInvisible(jsonText(value).replace(/\s+/g, " "));
@@ -25,7 +27,11 @@ const checkAmount = (text: string) =>
 export function useLikeCalls({ action, secrets, money }: Packet) {
   const open = Object.entries(action.args).filter(([name]) => !secrets.includes(name));
   const [choices, setChoices] = useState(
-    new Map(open.map(([name, value]) => [name, value && value === Number(money?.amount) ? "less" : "same"])),
+    new Map(
+      open
+        .slice(0, MAX_FIELDS)
+        .map(([name, value]) => [name, value && value === Number(money?.amount) ? "less" : "same"]),
+    ),
   );
   const [count, setCount] = useState("10");
   const [maxAmount, setMaxAmount] = useState(money?.amount ?? "");
@@ -44,7 +50,7 @@ export function useLikeCalls({ action, secrets, money }: Packet) {
   const fields = (
     <>
       <div className="field-pairs">
-        {open.map(([name, value]) => (
+        {open.slice(0, MAX_FIELDS).map(([name, value]) => (
           <Select
             key={name}
             label={<Literal text={name} />}
@@ -54,6 +60,7 @@ export function useLikeCalls({ action, secrets, money }: Packet) {
           />
         ))}
       </div>
+      {open.length > MAX_FIELDS && <p>The other arguments must be the same as in this call.</p>}
       {secrets.length > 0 && (
         <p className="caution">
           <Literal text={`A secret cannot be bounded, so ${secrets.join(" and ")} may be anything.`} />

@@ -24,24 +24,32 @@ export function ActionList({ path = "/v1/actions", filters = {}, empty }: Props)
             key={queryString(filters)}
             items={items}
             empty={query.hasNextPage ? <p className="muted">Nothing so far. Show more to look further back.</p> : empty}
-            detail={(action) => (
-              <>
-                <Literal text={action.agent} /> · <Literal text={action.tool} />
-                {action.coveredBy && ` · under a ${action.coveredBy.form}`}
-              </>
-            )}
-            status={(action) => (
-              <>
-                <Time at={action.createdAt} />
-                <span className="row-state">
-                  <StateBadge state={action.state} />
-                </span>
-              </>
-            )}
+            Detail={Detail}
+            Status={Status}
           />
         )}
       </Loaded>
       <ShowMore query={query} />
+    </>
+  );
+}
+
+function Detail({ item }: { item: ActionView }) {
+  return (
+    <>
+      <Literal text={item.agent} /> · <Literal text={item.tool} />
+      {item.coveredBy && ` · under a ${item.coveredBy.form}`}
+    </>
+  );
+}
+
+function Status({ item }: { item: ActionView }) {
+  return (
+    <>
+      <Time at={item.createdAt} />
+      <span className="row-state">
+        <StateBadge state={item.state} />
+      </span>
     </>
   );
 }

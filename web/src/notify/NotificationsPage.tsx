@@ -97,7 +97,11 @@ function Channel({ channel }: { channel: ChannelStatus }) {
           The endpoint answered 410 Gone. Nothing is sent until its URL changes or an admin retries.
         </Notice>
       )}
-      {dropped > 0 && <Notice tone="warning">The outbox was full, and dropped the oldest {dropped} notices.</Notice>}
+      {dropped > 0 && (
+        <Notice tone="warning">
+          The outbox dropped {dropped} notices unsent, as it was full or they were over a week old.
+        </Notice>
+      )}
       {failures.length > 0 && <ul className="channel-failures">{failures.map(renderFailure)}</ul>}
     </section>
   );

@@ -65,6 +65,9 @@ export function Batch({ tool }: { tool: string }) {
             onSelect={(wanted) => setSelected(wanted ? [...selected, id] : selected.filter((other) => other !== id))}
           />
         ))}
+        {ids && later.length === 0 && waiting.hasNextPage && (
+          <p className="muted">More may be waiting. They can be shown once these are decided.</p>
+        )}
         {later.length > 0 && (
           <div className="show-more">
             <Button onPress={() => setIds(current)}>Show what is waiting now</Button>

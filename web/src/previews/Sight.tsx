@@ -6,9 +6,9 @@ import { isHeld } from "../../../src/protocol/states.ts";
 import { Literal } from "../ui/Literal.tsx";
 import { Badge } from "../ui/Notice.tsx";
 import { Section } from "../ui/Page.tsx";
-import { unified } from "../values/Changes.tsx";
 import { isRecord } from "../values/json.ts";
 import { TextBlock } from "../values/TextBlock.tsx";
+import { unified } from "../values/unified.ts";
 import { Value } from "../values/Value.tsx";
 import { Trial, type TrialPreview } from "./Trial.tsx";
 

@@ -1,4 +1,5 @@
 import { Link } from "@tanstack/react-router";
+import { useMemo, useState } from "react";
 import type { Packet, RelatedAction } from "../../../src/protocol/packet.ts";
 import { Literal } from "../ui/Literal.tsx";
 import { Notice } from "../ui/Notice.tsx";
@@ -85,20 +86,20 @@ export function WhyNow({ packet: { context, action } }: { packet: Packet }) {
 
 export function LastApproved({ packet: { context, action } }: { packet: Packet }) {
   const last = context.lastApproved;
+  const [opened, setOpened] = useState(false);
+  const isSame = useMemo(() => last && jsonText(last.args) === jsonText(action.args), [last, action.args]);
   if (!last) return null;
   return (
     <Section title="Since the last approval of this tool">
       <p className="hint">
         <ActionLink action={last} />, <Ago at={last.createdAt} />
       </p>
-      {jsonText(last.args) === jsonText(action.args) ? (
+      {isSame ? (
         <Notice tone="warning">It had the same arguments. Check that this is not a duplicate.</Notice>
       ) : (
-        <details className="card differences">
+        <details className="card differences" onToggle={() => setOpened(true)}>
           <summary>Show the differences</summary>
-          <div className="card">
-            <Changes before={last.args} after={action.args} />
-          </div>
+          <div className="card">{opened && <Changes before={last.args} after={action.args} />}</div>
         </details>
       )}
     </Section>

@@ -56,12 +56,8 @@ export function QueuePage() {
           <Rows
             key={view}
             items={items}
-            detail={(item) => (
-              <>
-                <Literal text={item.agent} /> · <Literal text={item.tool} /> · <Ago at={item.createdAt} />
-              </>
-            )}
-            status={(item) => <Status item={item} />}
+            Detail={Detail}
+            Status={Status}
             empty={
               <Empty title={VIEWS[view].empty}>
                 <p>{VIEWS[view].hint}</p>
@@ -82,6 +78,14 @@ function Tab({ view, isCurrent }: { view: InboxView; isCurrent: boolean }) {
       {VIEWS[view].label}
       <span className="tab-count">{data && `${data.length}${hasNextPage ? "+" : ""}`}</span>
     </Link>
+  );
+}
+
+function Detail({ item }: { item: InboxItem }) {
+  return (
+    <>
+      <Literal text={item.agent} /> · <Literal text={item.tool} /> · <Ago at={item.createdAt} />
+    </>
   );
 }
 

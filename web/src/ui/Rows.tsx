@@ -1,6 +1,6 @@
 import "./rows.css";
 import { Link } from "@tanstack/react-router";
-import { type ReactNode, useRef, useState } from "react";
+import { type ComponentType, memo, type ReactNode, useRef, useState } from "react";
 import { useShortcuts } from "../app/shortcuts.ts";
 import { Literal } from "./Literal.tsx";
 import { usePointerInside } from "./pointer.ts";
@@ -13,9 +13,9 @@ interface Item {
 interface RowsProps<T> {
   items: T[];
   /** The line under the title. */
-  detail: (item: T) => ReactNode;
+  Detail: ComponentType<{ item: T }>;
   /** The end of the row. */
-  status: (item: T) => ReactNode;
+  Status: ComponentType<{ item: T }>;
   empty: ReactNode;
 }
 
@@ -25,7 +25,7 @@ function keepPlaces<T extends Item>(shown: T[], items: T[]): T[] {
 }
 
 /** A live list of links to actions. It is put back in order only once the pointer and the focus have left it. */
-export function Rows<T extends Item>({ items, detail, status, empty }: RowsProps<T>) {
+export function Rows<T extends Item>({ items, Detail, Status, empty }: RowsProps<T>) {
   const list = useRef<HTMLUListElement>(null);
   const inside = usePointerInside(list);
   const [focused, setFocused] = useState(false);
@@ -47,16 +47,29 @@ export function Rows<T extends Item>({ items, detail, status, empty }: RowsProps
   return (
     <ul ref={list} className="rows card" onFocus={() => setFocused(true)} onBlur={() => setFocused(false)}>
       {view.shown.map((item) => (
-        <li key={item.id} data-gone={!present.has(item.id)}>
-          <Link to="/actions/$id" params={{ id: item.id }} className="row">
-            <span className="row-title">
-              <Literal text={item.title} />
-            </span>
-            <span className="row-detail">{detail(item)}</span>
-            <span className="row-status">{present.has(item.id) ? status(item) : "Moved on"}</span>
-          </Link>
-        </li>
+        <Row key={item.id} item={item} isGone={!present.has(item.id)} Detail={Detail} Status={Status} />
       ))}
     </ul>
   );
 }
+
+type RowProps<T> = Pick<RowsProps<T>, "Detail" | "Status"> & { item: T; isGone: boolean };
+
+function PlainRow<T extends Item>({ item, isGone, Detail, Status }: RowProps<T>) {
+  return (
+    <li data-gone={isGone}>
+      <Link to="/actions/$id" params={{ id: item.id }} className="row">
+        <span className="row-title">
+          <Literal text={item.title} />
+        </span>
+        <span className="row-detail">
+          <Detail item={item} />
+        </span>
+        <span className="row-status">{isGone ? "Moved on" : <Status item={item} />}</span>
+      </Link>
+    </li>
+  );
+}
+
+/** An update or a further page then draws only the rows that it changes. */
+const Row = memo(PlainRow) as typeof PlainRow;

@@ -1,31 +1,12 @@
-import { diffLines } from "diff";
 import { memo } from "react";
 import type { Json, JsonObject } from "../../../src/protocol/json.ts";
 import { Literal } from "../ui/Literal.tsx";
 import { jsonText, member } from "./json.ts";
 import { TextBlock } from "./TextBlock.tsx";
+import { unified } from "./unified.ts";
 
-/** Past this many changed lines the search stops, and the whole of both texts is shown. */
-const MAX_EDITS = 1000;
-const CONTEXT_LINES = 3;
-const MAX_SEPARATE_CHANGES = 50;
-
-const linesOf = (text: string) => (text === "" ? [] : text.replace(/\n$/, "").split("\n"));
-
-export function unified(before: string, after: string): string {
-  const parts = diffLines(before, after, { maxEditLength: MAX_EDITS }) ?? [
-    { value: before, removed: true, added: false },
-    { value: after, removed: false, added: true },
-  ];
-  return parts
-    .flatMap(({ value, added, removed }) => {
-      const lines = linesOf(value).map((line) => `${added ? "+" : removed ? "-" : " "} ${line}`);
-      const skipped = lines.length - 2 * CONTEXT_LINES;
-      if (added || removed || skipped < 2) return lines;
-      return [...lines.slice(0, CONTEXT_LINES), `⋯ ${skipped} unchanged lines`, ...lines.slice(-CONTEXT_LINES)];
-    })
-    .join("\n");
-}
+/** Past this many, changes are drawn as one diff. */
+export const MAX_SEPARATE_CHANGES = 50;
 
 const asJson = (value: Json | undefined) => (value === undefined ? "" : jsonText(value));
 

@@ -1,12 +1,17 @@
 import { memo, type ReactNode, useRef } from "react";
+import { splitInvisible } from "../../../src/protocol/invisible.ts";
 import { Button } from "../ui/Button.tsx";
 import { Literal } from "../ui/Literal.tsx";
 import type { TextKind } from "./kinds.ts";
 
-/** Past either limit, text scrolls in a frame of its own and is laid out only as it comes into view. */
+/** Past any of these, text scrolls in a frame of its own and is laid out only as it comes into view. */
 const MAX_LINES = 1500;
 const MAX_CHARACTERS = 60_000;
+const MAX_MARKS = 2000;
 const CHUNKS = /.{1,4000}$|.{0,4000}\n|.{1,4000}/gsu;
+/** A chunk's first line, which may be the rest of one, or a stretch of lines that all start alike. */
+const SAME_SIGN = /^[^\n]*\n|([+-])[^\n]*\n?(?:\1[^\n]*\n?)*|(?:[^+\n-][^\n]*\n?|\n)+/g;
+const MAX_COLOURED_LINES = 20_000;
 const SQL_WORDS =
   /\b(select|insert|into|values|update|set|delete|from|where|join|on|and|or|not|in|is|null|create|alter|drop|truncate|table|grant|revoke|returning|limit|order by|group by)\b/i;
 
@@ -31,12 +36,27 @@ function numbered(text: string, position: number, kind: TextKind) {
   );
 }
 
-function chunk(text: string, position: number) {
-  return (
-    <span key={position} className="chunk">
-      <Literal text={text} multiline />
-    </span>
-  );
+function chunksOf(text: string, coloured: boolean) {
+  let previous = "\n";
+  let sign: string | undefined;
+  function stretch(lines: string, position: number) {
+    // A long line keeps its sign from one chunk to the next.
+    if (previous.endsWith("\n")) sign = lines[0];
+    previous = lines;
+    return (
+      <span key={position} data-sign={sign}>
+        <Literal text={lines} multiline />
+      </span>
+    );
+  }
+  function chunk(part: string, position: number) {
+    return (
+      <span key={position} className="chunk">
+        {coloured ? part.match(SAME_SIGN)?.map(stretch) : <Literal text={part} multiline />}
+      </span>
+    );
+  }
+  return text.match(CHUNKS)?.map(chunk);
 }
 
 /** All of a text, wrapped and never cut. Its size is stated, so that padding cannot hide its end. */
@@ -51,7 +71,8 @@ export const TextBlock = memo(function TextBlock({
 }) {
   const end = useRef<HTMLSpanElement>(null);
   const lines = text.replace(/\n$/, "").split("\n");
-  const huge = lines.length > MAX_LINES || text.length > MAX_CHARACTERS;
+  const huge =
+    lines.length > MAX_LINES || text.length > MAX_CHARACTERS || splitInvisible(text, true).length > 2 * MAX_MARKS;
   const long = lines.length > 30 || text.length > 2000;
   const size = `${count(lines.length, "line")}${long ? `, ${count(text.length, "character")}` : ""}`;
 
@@ -61,7 +82,7 @@ export const TextBlock = memo(function TextBlock({
   }
 
   let content: ReactNode;
-  if (huge) content = text.match(CHUNKS)?.map(chunk);
+  if (huge) content = chunksOf(text, kind === "Diff" && lines.length <= MAX_COLOURED_LINES);
   else if (kind === "Prose") content = <Literal text={text} multiline />;
   else content = lines.map((line, position) => numbered(line, position, kind));
   return (

@@ -4,7 +4,7 @@ import type { Json } from "../../../src/protocol/json.ts";
 import { Icon, icons } from "../ui/Icon.tsx";
 import { Literal } from "../ui/Literal.tsx";
 import { isRecord, jsonText, MAX_WEIGHT, shapeOf } from "./json.ts";
-import { type Entry, kindOf } from "./kinds.ts";
+import { type Entry, kindOf, MAX_INLINE_LENGTH } from "./kinds.ts";
 import { TextBlock } from "./TextBlock.tsx";
 
 /** Deeper rows would leave a phone no width for their values. */
@@ -50,6 +50,7 @@ function item(value: Json, position: number) {
 }
 
 function needsRoom([name, value]: Entry): boolean {
+  if (name.length > MAX_INLINE_LENGTH) return true;
   if (typeof value === "string") return kindOf(name, value) !== undefined;
   const { depth, nodes } = shapeOf(value);
   return depth > 1 || nodes > 8 || (depth === 1 && isRecord(value));
@@ -65,7 +66,11 @@ export function Entries({ entries, secrets = [] }: { entries: Entry[]; secrets?:
         .map(({ name, value, wide }) => (
           <div key={name} data-wide={wide} data-subject={name === "subject"}>
             <dt>
-              <Literal text={name || '""'} />
+              {name.length > MAX_INLINE_LENGTH ? (
+                <TextBlock text={name} kind="Text" />
+              ) : (
+                <Literal text={name || '""'} />
+              )}
             </dt>
             <dd>
               <Value name={name} value={value} />

@@ -19,7 +19,7 @@ export function member(object: JsonObject, name: string): Json | undefined {
 export const MAX_WEIGHT = 10_000;
 const NODE_WEIGHT = 25;
 
-export interface Shape {
+interface Shape {
   nodes: number;
   /** What it costs to draw: its values, their lines, and their marks for invisible characters. */
   weight: number;

@@ -5,7 +5,7 @@ export type TextKind = "SQL" | "Diff" | "Prose" | "Text" | "JSON";
 
 const SQL_START = /^\s*(select|insert|update|delete|with|create|alter|drop|truncate|grant|revoke|merge)\s/i;
 const PROSE_NAMES = /^(body|text|message|note|notes|comment|description|summary|reason)$/i;
-const MAX_INLINE_LENGTH = 200;
+export const MAX_INLINE_LENGTH = 200;
 
 /** Undefined for a short line, which needs no block of its own. */
 export function kindOf(name: string, text: string): TextKind | undefined {
