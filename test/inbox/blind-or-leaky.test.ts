@@ -119,6 +119,19 @@ describeInBrowser("blind or leaky", (newPage) => {
     expect(body.args.patch).toBe(patch);
   });
 
+  test("thousands of edits to a file are drawn as one diff", async () => {
+    const { gate, agent, checker } = await startShop({}, (config) => {
+      config.connectors.dev = { type: "coding-agent" };
+      config.rules.push({ name: "writes", tools: ["dev.write"], then: { review: "finance" } });
+    });
+    const edits = Array.from({ length: 3000 }, (_, at) => ({ old: `old${at}`, new: `new${at}` }));
+    const site = { cwd: "/project", root: "/project", home: "/home/dev" };
+    const { body } = await agent.propose("dev.write", { ...site, path: "/project/a.txt", edits });
+    expect(body).toMatchObject({ state: "pending" });
+    const page = await openAs(newPage, gate, checker, `/actions/${body.id}`);
+    expect(await section(page, "Changes").locator("pre").textContent()).toMatch(/edit 3000\n- old2999\n\+ new2999$/);
+  });
+
   test("a secret is masked on the page, reaches the browser in no reply, and is intact at the tool", async () => {
     const { gate, agent, checker, tool } = await startShop();
     await agent.propose("billing.refund", { order: "A-1", amount: 500, note: "tok_live_1" });

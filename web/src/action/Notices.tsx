@@ -7,6 +7,7 @@ import { isHeld, type State } from "../../../src/protocol/states.ts";
 import { Warnings } from "../previews/context.tsx";
 import { Literal } from "../ui/Literal.tsx";
 import { Notice } from "../ui/Notice.tsx";
+import { Quote } from "../ui/Quote.tsx";
 import { STATE_WORDS } from "../ui/StateBadge.tsx";
 import { someText } from "../values/json.ts";
 
@@ -44,11 +45,7 @@ export function Notices({ packet }: { packet: Packet }) {
               Open the new action
             </Link>
           )}
-          {action.reason && (
-            <blockquote className="quote">
-              <Literal text={action.reason} multiline />
-            </blockquote>
-          )}
+          {action.reason && <Quote text={action.reason} />}
         </Notice>
       )}
       {action.erased && <Notice>Its arguments, reasons and result were erased after the retention period.</Notice>}

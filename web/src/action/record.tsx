@@ -6,6 +6,7 @@ import { Button } from "../ui/Button.tsx";
 import { Literal } from "../ui/Literal.tsx";
 import { ErrorNotice } from "../ui/Notice.tsx";
 import { Fact, Section } from "../ui/Page.tsx";
+import { Quote } from "../ui/Quote.tsx";
 import { STATE_WORDS } from "../ui/StateBadge.tsx";
 import { Time } from "../ui/time.tsx";
 import { commandsFor, consequenceOf, LABELS } from "./commands.ts";
@@ -53,11 +54,7 @@ function renderEvent(event: PacketEvent, position: number) {
           <Time at={event.at} />
         </span>
       </p>
-      {event.reason && (
-        <blockquote className="quote">
-          <Literal text={event.reason} multiline />
-        </blockquote>
-      )}
+      {event.reason && <Quote text={event.reason} />}
     </li>
   );
 }

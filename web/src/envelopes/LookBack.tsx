@@ -7,6 +7,7 @@ import { FormDialog } from "../ui/Dialog.tsx";
 import { Select } from "../ui/fields.tsx";
 import { Literal } from "../ui/Literal.tsx";
 import { Section } from "../ui/Page.tsx";
+import { Quote } from "../ui/Quote.tsx";
 import { Time } from "../ui/time.tsx";
 import { useChange } from "./requests.ts";
 
@@ -34,11 +35,7 @@ export function LookBack({ packet }: { packet: Packet }) {
             </strong>{" "}
             afterwards, on <Time at={finding.at} />.
           </p>
-          {finding.reason && (
-            <blockquote className="quote">
-              <Literal text={finding.reason} multiline />
-            </blockquote>
-          )}
+          {finding.reason && <Quote text={finding.reason} />}
         </div>
       ) : (
         <div className="offer">

@@ -4,6 +4,7 @@ import type { Packet, RelatedAction } from "../../../src/protocol/packet.ts";
 import { Literal } from "../ui/Literal.tsx";
 import { Notice } from "../ui/Notice.tsx";
 import { Fact, Section } from "../ui/Page.tsx";
+import { Quote } from "../ui/Quote.tsx";
 import { STATE_WORDS } from "../ui/StateBadge.tsx";
 import { Ago } from "../ui/time.tsx";
 import { Changes } from "../values/Changes.tsx";
@@ -28,11 +29,7 @@ export function Warnings({ packet: { context, sight, action, compensation } }: {
           {context.rejected.map((rejected) => (
             <div key={rejected.id}>
               <ActionLink action={rejected} />
-              {rejected.reason && (
-                <blockquote className="quote">
-                  <Literal text={rejected.reason} multiline />
-                </blockquote>
-              )}
+              {rejected.reason && <Quote text={rejected.reason} />}
             </div>
           ))}
           {context.rejectedUnseen && <p>One was decided by people in another role, so you cannot open it.</p>}
