@@ -3,11 +3,13 @@ import { RouterProvider } from "@tanstack/react-router";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/queries.ts";
+import { carrySignIn } from "./api/sign-in.ts";
 import type { Feature } from "./app/feature.ts";
 import { buildRouter } from "./app/router.tsx";
 
 const features = import.meta.glob<Feature>("./*/routes.tsx", { eager: true, import: "feature" });
 
+carrySignIn();
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>
     <QueryClientProvider client={queryClient}>

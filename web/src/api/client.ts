@@ -1,8 +1,6 @@
 import { LosslessNumber, parse, stringify } from "lossless-json";
 import type { ProblemView } from "../../../src/protocol/api.ts";
-import { PAGE_HALF_HEADER } from "../../../src/protocol/page-half.ts";
 import { setGateTime } from "./clock.ts";
-import { keepPageHalf, signInHeaders } from "./sign-in.ts";
 
 /** A refusal by the gate, or (with status 0) no answer from it. Its message is fit to show. */
 export class ApiError extends Error {
@@ -33,12 +31,11 @@ function parseReply(text: string): unknown {
 
 /** The text of a reply that succeeded. */
 export async function requestText(method: string, path: string, body?: object): Promise<string> {
-  const headers = { ...signInHeaders(), ...(body && { "content-type": "application/json" }) };
+  const content = body && { headers: { "content-type": "application/json" }, body: stringify(body) };
   let response: Response;
   let text: string;
   try {
-    response = await fetch(path, { method, cache: "no-store", headers, body: stringify(body) });
-    keepPageHalf(response.headers.get(PAGE_HALF_HEADER));
+    response = await fetch(path, { method, cache: "no-store", ...content });
     setGateTime(response.headers.get("date"));
     text = await response.text();
   } catch {

@@ -2,7 +2,6 @@ import type { QueryFilters } from "@tanstack/react-query";
 import { createParser } from "eventsource-parser";
 import { useEffect, useState } from "react";
 import { COUNT, queryClient } from "./queries.ts";
-import { signInHeaders } from "./sign-in.ts";
 
 const REFETCH_GAP_MS = 400;
 const COUNT_GAP_MS = 10_000;
@@ -36,7 +35,7 @@ const refetch = () => Promise.all([refetchShown(), refetchCounts()]);
 
 /** Settles when the stream ends. EventSource would not do, as it cannot send the sign-in's header. */
 async function listen(signal: AbortSignal, onOpen: () => void): Promise<void> {
-  const { ok, body } = await fetch("/v1/events", { headers: signInHeaders(), cache: "no-store", signal });
+  const { ok, body } = await fetch("/v1/events", { cache: "no-store", signal });
   if (!ok || !body) return;
   onOpen();
   const parser = createParser({ onEvent: refetch });
