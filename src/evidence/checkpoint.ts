@@ -25,6 +25,10 @@ export class EvidenceError extends Error {
   }
 }
 
+export function laterFormat(what: string, format: number | string): EvidenceError {
+  return new EvidenceError(`${what} has format ${format}. Checking it takes a later Countersign.`);
+}
+
 const ED25519 = 1;
 const KEY_NAME = /^[^\p{White_Space}\p{Cc}+]+$/u;
 
@@ -90,6 +94,9 @@ function parseNote(note: string) {
   }
   if (note.startsWith("\uFEFF")) {
     throw new EvidenceError("A byte order mark was added to the checkpoint. Copy it again, byte for byte.");
+  }
+  if (note.includes("\n— ") && note.endsWith("\n\n")) {
+    throw new EvidenceError("Blank lines were added to the end of the checkpoint. Copy it again, byte for byte.");
   }
   const malformed = (why: string) => new EvidenceError(`The checkpoint is not a signed note: ${why}.`);
   if (/[^\n -\u{10FFFF}]/u.test(note)) throw malformed("it holds a control character");

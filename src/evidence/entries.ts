@@ -2,6 +2,7 @@ import type { Assertion } from "../protocol/api.ts";
 import type { Digest } from "../protocol/digest.ts";
 import type { Form } from "../protocol/envelopes.ts";
 import type { Assurance, Decision, State } from "../protocol/states.ts";
+import { laterFormat } from "./checkpoint.ts";
 
 /**
  * One leaf of the log, before the store adds its `time`. An entry never holds an argument, a reason, a result or a
@@ -92,4 +93,12 @@ export interface ActionEntry extends ActionDetails {
   action: string;
   from: State;
   state: State;
+}
+
+/** An entry as it is read back. */
+export type Logged = Entry & Partial<ActionEntry> & { time: string };
+
+/** A log outlives releases, so each entry has a format of its own. One that names none has the first. */
+export function refuseLaterEntry({ format }: Entry): void {
+  if (typeof format === "number" && format > 1) throw laterFormat("An entry of the log", format);
 }

@@ -1,33 +1,21 @@
 import { hasEnded, type State } from "../protocol/states.ts";
 import { EvidenceError } from "./checkpoint.ts";
-import type { ActionEntry, Entry } from "./entries.ts";
+import { Clocks } from "./clocks.ts";
+import type { Logged } from "./entries.ts";
+import { type OpenEnvelope, type Opening, type Origin, whyOutside } from "./envelopes.ts";
 import { checkPasskey, type Enrolment } from "./passkeys.ts";
 import { type Approval, type Demands, type LoggedReview, shortfall } from "./seats.ts";
 
-/** An entry as it is read back. */
-export type Logged = Entry & Partial<ActionEntry> & { time: string };
-
-interface Unfinished extends Demands, Pick<Logged, "digest" | "tool" | "contract" | "agent" | "runsAt" | "sandbox"> {
+interface Unfinished extends Demands, Omit<Origin, "requester">, Pick<Logged, "runsAt" | "sandbox"> {
   state: State | undefined;
   /** The reviews that an envelope or the sandbox stands in for. */
   waived: LoggedReview[];
-  approvals: Map<string, Approval>;
-  window: "none" | "owed" | "passed";
+  /** In the order given. A person may give a second, for a review whose turn came later. */
+  approvals: Approval[];
+  clocks: Clocks;
   releases: number;
   /** The envelope that its release was counted against. */
-  under?: Envelope;
-}
-
-/** An `envelope.opened` entry, and how it has been used. */
-interface Envelope {
-  form: string;
-  expiresAt: string;
-  contracts: Record<string, string>;
-  count?: number;
-  actions?: { digest: string }[];
-  agent: string | undefined;
-  requester: string;
-  used: number;
+  under?: OpenEnvelope;
 }
 
 export function claimsPasskey({ assertion, assurance }: Logged): boolean {
@@ -38,9 +26,11 @@ export function claimsPasskey({ assertion, assurance }: Logged): boolean {
 export class History {
   releases = 0;
   passkeyDecisions = 0;
+  /** Whether any release rested on what the log alone cannot show. */
+  readonly restedOn = { conflicts: false, limits: false, bounds: false };
   readonly #actions = new Map<string, Unfinished>();
   readonly #passkeys = new Map<number | undefined, Enrolment>();
-  readonly #envelopes = new Map<string | undefined, Envelope>();
+  readonly #envelopes = new Map<string | undefined, OpenEnvelope>();
   /** The action of each digest that a passkey has signed. An assertion names no id, so a copy of it would fit too. */
   readonly #signedFor = new Map<string, string>();
 
@@ -72,23 +62,40 @@ export class History {
 
   #propose(id: string, entry: Logged): void {
     if (this.#actions.has(id)) throw new EvidenceError(`${id} was proposed twice.`);
-    const { state, digest, tool, contract, agent, runsAt, sandbox, requester = "", makers = [] } = entry;
+    const {
+      state,
+      digest,
+      tool,
+      contract,
+      agent,
+      run,
+      accessGrant,
+      runsAt,
+      sandbox,
+      requester = "",
+      makers = [],
+    } = entry;
     if (state === "denied") return;
+    const reviews = (entry.reviews ?? []) as LoggedReview[];
+    const clocks = new Clocks();
+    clocks.follow(entry, reviews);
     this.#actions.set(id, {
       state,
       digest,
       tool,
       contract,
       agent,
+      run,
+      accessGrant,
       runsAt,
       sandbox,
       requester,
       makers,
-      reviews: (entry.reviews ?? []) as LoggedReview[],
+      reviews,
       waived: (entry.waived ?? []) as LoggedReview[],
       escalatedTo: [],
-      approvals: new Map(),
-      window: entry.delay ? "owed" : "none",
+      approvals: [],
+      clocks,
       releases: 0,
     });
   }
@@ -111,6 +118,8 @@ export class History {
       const was = before ? `it was ${before}` : "it had ended, or was never proposed";
       throw new EvidenceError(`${id} went from ${from} to ${state}, but ${was}. Its history is broken.`);
     }
+    const untimely = action?.clocks.follow(entry, action.reviews);
+    if (untimely) throw new EvidenceError(`${id} ${untimely}.`);
     if (!action || state !== "executing" || type === "action.cancel_requested") return;
     this.releases += 1;
     const why = this.#whyNot(action, entry);
@@ -119,17 +128,19 @@ export class History {
 
   #whyNot(action: Unfinished, entry: Logged): string | undefined {
     const isResend = action.releases++ > 0;
+    if (entry.type !== "action.released") return "no entry says so";
     if (entry.from !== (isResend ? "outcome_unknown" : "approved")) return `it was ${entry.from}`;
     if (entry.digest !== action.digest) return "not with the digest that was proposed";
-    if (action.window === "owed") return "its undo window had not run";
 
     const { approvers = [] } = entry;
-    const absent = approvers.find((person) => !action.approvals.has(person));
+    const absent = approvers.find((person) => !action.approvals.some(({ by }) => by === person));
     if (absent) return `${absent} had not approved it`;
-    const approvals = approvers.map((person) => action.approvals.get(person) as Approval);
     const reviews = entry.cover ? action.reviews : [...action.reviews, ...action.waived];
+    this.restedOn.conflicts ||= [...reviews, ...action.waived].some(({ conflicts }) => conflicts.length > 0);
+    this.restedOn.limits ||= action.approvals.some(({ limit }) => limit !== undefined);
+    this.restedOn.bounds ||= entry.envelope !== undefined;
     const uncovered = entry.cover && this.#whyUncovered(action, entry);
-    return uncovered ?? shortfall({ ...action, reviews }, approvals, entry.holders);
+    return uncovered ?? shortfall({ ...action, reviews }, action.approvals, approvers, entry.holders);
   }
 
   #whyUncovered(action: Unfinished, { cover, envelope: id, time }: Logged): string | undefined {
@@ -137,16 +148,10 @@ export class History {
     const envelope = this.#envelopes.get(id);
     const its = `its ${cover}, ${id},`;
     if (!envelope || envelope.form !== cover) return `${its} was not open`;
-    if (time >= envelope.expiresAt) return `${its} had expired`;
-    const isNamed = envelope.actions
-      ? envelope.actions.some(({ digest }) => digest === action.digest)
-      : envelope.contracts[action.tool ?? ""] === action.contract;
-    if (!isNamed || envelope.agent !== action.agent || envelope.requester !== action.requester) {
-      return `${its} was for other calls`;
-    }
     if (!action.under) envelope.used += 1;
     action.under = envelope;
-    return envelope.used > (envelope.count ?? Infinity) ? `${its} was used up` : undefined;
+    const why = whyOutside(envelope, action, time);
+    return why && `${its} ${why}`;
   }
 
   #open(id: string, entry: Logged): void {
@@ -154,25 +159,20 @@ export class History {
     if (action?.state !== "executing" || action.reviews.length === 0) {
       throw new EvidenceError(`${id} opened a ${entry.form} without a reviewed release.`);
     }
-    this.#envelopes.set(id, {
-      ...(entry as Logged & Envelope),
-      agent: action.agent,
-      requester: action.requester,
-      used: 0,
-    });
+    this.#envelopes.set(id, { ...(entry as Logged & Opening), approval: action, used: 0 });
   }
 }
 
 function apply(action: Unfinished, entry: Logged): void {
   switch (entry.type) {
     case "action.approved": {
-      const { by = "", onBehalfOf, assurance = "token", seat, roles = [] } = entry;
+      const { by = "", onBehalfOf, assurance = "token", seat, roles = [], limit, readMs = 0, reason } = entry;
       const isSound =
         entry.digest === action.digest &&
         // What a passkey signed is the decision, and not the entry's type.
         entry.decision === "approve" &&
         (seat === undefined || onBehalfOf !== undefined || roles.includes(seat));
-      if (isSound) action.approvals.set(by, { by, onBehalfOf, assurance, seat });
+      if (isSound) action.approvals.push({ by, onBehalfOf, assurance, seat, limit, readMs, reason });
       break;
     }
     case "action.escalated":
@@ -181,13 +181,9 @@ function apply(action: Unfinished, entry: Logged): void {
     case "action.reclassified":
       // Obligations only add up, so those from before still count.
       action.reviews = [...action.reviews, ...((entry.reviews ?? []) as LoggedReview[])];
-      if (entry.state === "scheduled" || (entry.delay && action.window === "none")) action.window = "owed";
       break;
     case "action.covered":
       action.waived = [...action.waived, ...action.reviews];
       action.reviews = [];
-      break;
-    case "action.window_ended":
-      action.window = "passed";
   }
 }

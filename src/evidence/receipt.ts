@@ -1,4 +1,5 @@
 import { sign, verify } from "node:crypto";
+import type { Money } from "../policy/types.ts";
 import { type CanonicalAction, digestOf } from "../protocol/digest.ts";
 import { EvidenceError, fromBase64, type LogSigner, parseVerifierKey, signersOf, verifierKey } from "./checkpoint.ts";
 import type { Stamp } from "./stamped.ts";
@@ -9,8 +10,12 @@ export const RECEIPT_FORMAT = "countersign-receipt/1";
 export interface Receipt {
   format: typeof RECEIPT_FORMAT;
   id: string;
-  /** What its digest covers. Absent once it has been erased, as are `secrets` and `texts`. */
+  /** What its digest covers. Absent once it has been erased, as are the next four. */
   action?: CanonicalAction;
+  /** The amount that the policy took from the call. */
+  money?: Money;
+  /** What the digest of the envelope that it was released under covers, if the receipt's reader may see that. */
+  envelope?: CanonicalAction;
   /** The arguments that stand in `action` as salted digests. */
   secrets?: string[];
   /** What the entries hold salted digests of. Reasons are by the index of their entry. */

@@ -51,8 +51,12 @@ export async function openToken(token: Uint8Array, text: string, authorities?: s
   }
 }
 
-function certificatesIn(pem: string): pki.Certificate[] {
+export function certificatesIn(pem: string): pki.Certificate[] {
   const blocks = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
   if (!blocks) throw new EvidenceError("The authority's file holds no certificate in PEM form.");
-  return blocks.map((block) => pki.Certificate.fromBER(new Uint8Array(new X509Certificate(block).raw)));
+  try {
+    return blocks.map((block) => pki.Certificate.fromBER(new Uint8Array(new X509Certificate(block).raw)));
+  } catch (cause) {
+    throw new EvidenceError("A certificate in the authority's file is damaged.", { cause });
+  }
 }

@@ -1,21 +1,15 @@
-import { type Assurance, meetsAssurance, type Pattern } from "../protocol/states.ts";
+import type { Review } from "../policy/types.ts";
+import { type Assurance, meetsAssurance } from "../protocol/states.ts";
 import type { ActionDetails } from "./entries.ts";
 
-/** The parts of a logged review that say who must approve. */
-export interface LoggedReview {
-  name: string;
-  pattern: Pattern;
-  tiers: { role: string; count: number }[];
-  assurance: Assurance;
-  escalation: { role: string }[];
+export interface LoggedReview extends Review {
   escalatedTiers?: number[];
 }
 
-export interface Approval {
+export interface Approval extends Pick<ActionDetails, "onBehalfOf" | "seat" | "limit" | "reason"> {
   by: string;
-  onBehalfOf?: string;
   assurance: Assurance;
-  seat?: string;
+  readMs: number;
 }
 
 export interface Demands {
@@ -25,49 +19,69 @@ export interface Demands {
   escalatedTo: string[];
 }
 
-/** Why these approvals do not meet the reviews. It is written apart from the gate's tally, so that a fault in that shows. */
-export function shortfall(demands: Demands, approvals: Approval[], holders: ActionDetails["holders"]) {
-  const people = approvals.flatMap(({ by, onBehalfOf }) => (onBehalfOf ? [by, onBehalfOf] : [by]));
+type Holder = NonNullable<ActionDetails["holders"]>[number];
+
+/**
+ * Why the approvals of `approvers` do not meet the reviews. It is written apart from the gate's tally, so that a fault
+ * in that shows.
+ */
+export function shortfall(demands: Demands, given: Approval[], approvers: string[], holders: Holder[] | undefined) {
+  const people = approvers.flatMap((person) =>
+    [person, given.findLast(({ by }) => by === person)?.onBehalfOf ?? []].flat(),
+  );
   const twice = people.find((person, at) => people.indexOf(person) < at);
   if (twice) return `${twice} was counted twice`;
 
+  const approvals = given.filter(({ by }) => approvers.includes(by));
   for (const review of demands.reviews) {
-    const added = review.escalation.flatMap(({ role }, step) =>
-      step < (review.escalatedTiers?.length ?? 0) || demands.escalatedTo.includes(role) ? role : [],
-    );
-    // The one seat of `confirm` is the requester's, and has no role.
+    // The one seat of `confirm` is the requester's, and has no role. Past the number of approvals, one more seat will do.
     const seats =
       review.pattern === "confirm"
         ? [undefined]
-        : review.tiers.flatMap(({ role, count }) => Array<string>(count).fill(role));
+        : review.tiers.flatMap(({ role, count }) => Array<string>(Math.min(count, approvals.length + 1)).fill(role));
     const candidates = seats.map((role) =>
-      approvals.filter(({ by, onBehalfOf = by, assurance, seat }, at) => {
-        const { roles, aliases = [] } = holders?.[at] ?? { roles: seat === undefined ? [] : [seat] };
-        if (!meetsAssurance(assurance, review.assurance)) return false;
-        if (role === undefined && [onBehalfOf, ...aliases].includes(demands.requester)) return true;
-        const isMaker = [by, onBehalfOf].some((person) => demands.makers.includes(person));
-        const standsIn = role === undefined && by === demands.requester && !demands.makers.includes(onBehalfOf);
-        return (!isMaker || standsIn) && roles.some((held) => held === role || added.includes(held));
-      }),
+      approvals.filter((approval) => fits(demands, review, role, approval, holders?.[approvers.indexOf(approval.by)])),
     );
-    const empty = firstUnfilled(candidates);
-    if (empty < 0) continue;
-    const who = seats[empty] === undefined ? "the requester" : `someone in ${seats[empty]} who is no maker`;
-    return `the review ${review.name} lacks an approval by ${who}, with assurance ${review.assurance}`;
+    const empty = firstUnfilled(candidates.map((seat) => seat.map(({ by }) => by)));
+    if (empty >= 0) {
+      const who = seats[empty] === undefined ? "the requester" : `someone in ${seats[empty]} who is no maker`;
+      return `the review ${review.name} lacks an approval by ${who}, with ${termsOf(review)}`;
+    }
+    const inTurn = approvals.reduce((filled, one) => filled + Number(candidates[filled]?.includes(one) ?? false), 0);
+    if (inTurn < seats.length) return `the tiers of the review ${review.name} did not approve in their order`;
   }
   return undefined;
 }
 
-/** Gives each seat an approval of its own, moving those who fit several. Returns the seat that gets none, or -1. */
-function firstUnfilled(candidates: Approval[][]): number {
-  const seated = new Map<Approval, Approval[]>();
-  const fill = (seat: Approval[], tried: Set<Approval>): boolean =>
-    seat.some((approval) => {
-      if (tried.has(approval)) return false;
-      tried.add(approval);
-      const taken = seated.get(approval);
+function fits(demands: Demands, review: LoggedReview, role: string | undefined, approval: Approval, holder?: Holder) {
+  const { by, onBehalfOf = by, assurance, seat, readMs, reason } = approval;
+  const { roles, aliases = [] } = holder ?? { roles: seat === undefined ? [] : [seat] };
+  if (!meetsAssurance(assurance, review.assurance)) return false;
+  if (readMs < review.minReadMs || (review.reasonRequired && !reason)) return false;
+  if (role === undefined && [onBehalfOf, ...aliases].includes(demands.requester)) return true;
+  const added = review.escalation.flatMap(({ role }, step) =>
+    step < (review.escalatedTiers?.length ?? 0) || demands.escalatedTo.includes(role) ? role : [],
+  );
+  const isMaker = [by, onBehalfOf].some((person) => demands.makers.includes(person));
+  const standsIn = role === undefined && by === demands.requester && !demands.makers.includes(onBehalfOf);
+  return (!isMaker || standsIn) && roles.some((held) => held === role || added.includes(held));
+}
+
+function termsOf({ assurance, reasonRequired, minReadMs }: LoggedReview): string {
+  const terms = [`assurance ${assurance}`, reasonRequired && "a reason", minReadMs > 0 && `${minReadMs} ms to read`];
+  return terms.filter(Boolean).join(" and ");
+}
+
+/** Gives each seat a person of its own, moving those who fit several. Returns the seat that gets none, or -1. */
+function firstUnfilled(candidates: string[][]): number {
+  const seated = new Map<string, string[]>();
+  const fill = (seat: string[], tried: Set<string>): boolean =>
+    seat.some((person) => {
+      if (tried.has(person)) return false;
+      tried.add(person);
+      const taken = seated.get(person);
       if (taken && !fill(taken, tried)) return false;
-      seated.set(approval, seat);
+      seated.set(person, seat);
       return true;
     });
   return candidates.findIndex((seat) => !fill(seat, new Set()));

@@ -16,8 +16,6 @@ export interface Stamped {
   trusted: boolean;
 }
 
-export const UNTRUSTED_STAMP = "Who made the time stamp: that takes the authority's certificate (--authority).";
-
 export async function checkStamp(stamp: Stamp, later: TreeHead, authorities: string | undefined): Promise<Stamped> {
   const earlier = readCheckpoint(stamp.checkpoint);
   if (!verifyConsistency(earlier, later, stamp.proof)) {

@@ -1,13 +1,16 @@
 import { createReadStream } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isJsonObject } from "../protocol/json.ts";
 import { type Checkpoint, EvidenceError, namesKey, openCheckpoint, readCheckpoint } from "./checkpoint.ts";
-import { claimsPasskey, History, type Logged } from "./history.ts";
-import { checkStamp, type Stamped, UNTRUSTED_STAMP } from "./stamped.ts";
+import { type Logged, refuseLaterEntry } from "./entries.ts";
+import { MIB, readText, unreadable } from "./files.ts";
+import { claimsPasskey, History } from "./history.ts";
+import { parseBounded } from "./json.ts";
+import { checkStamp, type Stamped } from "./stamped.ts";
 import { append, emptyTree, rootOf } from "./tree.ts";
+import { UNCHECKED } from "./unchecked.ts";
 
-const MAX_ENTRY_BYTES = 16 * 1024 * 1024;
+const MAX_ENTRY_BYTES = 16 * MIB;
 const NEWLINE = 0x0a;
 const CARRIAGE_RETURN = 0x0d;
 const FAULTS_NAMED = 5;
@@ -17,6 +20,8 @@ export interface ExportOptions {
   since?: string;
   /** In PEM: the certificates that time-stamping authorities must chain to. */
   authorities?: string;
+  /** Called with the number of entries that each step has read. */
+  onProgress?: (entries: number) => void;
 }
 
 export interface ExportReport extends Checkpoint {
@@ -32,11 +37,13 @@ export interface ExportReport extends Checkpoint {
 /** Checks the signature, the entries, the earlier checkpoint and each release. It throws an `EvidenceError` if one fails. */
 export async function verifyExport(dir: string, vkey: string, options: ExportOptions = {}): Promise<ExportReport> {
   const notePath = join(dir, "checkpoint");
-  const checkpoint = openCheckpoint(await readFile(notePath, "utf8").catch(unreadable(notePath)), vkey);
+  const checkpoint = openCheckpoint(await readText(notePath, MIB), vkey);
   const earlier = options.since === undefined ? undefined : readCheckpoint(options.since);
+  // First, or a bad file would be reported as a fault of the log.
+  if (options.authorities !== undefined) (await import("./rfc3161.ts")).certificatesIn(options.authorities);
   const entriesPath = join(dir, "entries.jsonl");
   const sizes = [checkpoint.size, earlier?.size];
-  const found = await readEntries(entriesPath, sizes, options.authorities).catch(unreadable(entriesPath));
+  const found = await readEntries(entriesPath, sizes, options).catch(unreadable(entriesPath));
 
   checkEntries(checkpoint, found);
   if (options.since !== undefined) checkGrowth(options.since, [vkey, ...found.earlierKeys], checkpoint, found);
@@ -48,9 +55,14 @@ export async function verifyExport(dir: string, vkey: string, options: ExportOpt
 
   const { history, stamped } = found;
   const unchecked = [
-    ...(earlier ? [] : ["That the log was never cut short or rewritten: that takes an earlier checkpoint (--since)."]),
-    ...(stamped && !stamped.trusted ? [UNTRUSTED_STAMP] : []),
-  ];
+    !earlier && "That the log was never cut short or rewritten: that takes an earlier checkpoint (--since).",
+    history.releases > 0 && UNCHECKED.rules,
+    history.restedOn.limits && "That amounts were within approvers' limits: the log has no amounts. Receipts do.",
+    history.restedOn.bounds &&
+      "That calls kept to the arguments and amounts that their envelopes allow: the log has neither. Receipts do.",
+    history.restedOn.conflicts && UNCHECKED.conflicts,
+    stamped && !stamped.trusted && UNCHECKED.stamp,
+  ].filter((line) => typeof line === "string");
   const { releases, passkeyDecisions } = history;
   return { ...checkpoint, releases, passkeyDecisions, since: earlier?.size, stamped, unchecked };
 }
@@ -58,7 +70,7 @@ export async function verifyExport(dir: string, vkey: string, options: ExportOpt
 type Found = Awaited<ReturnType<typeof readEntries>>;
 
 /** One pass, which notes the root at each of `sizes`. */
-async function readEntries(path: string, sizes: (number | undefined)[], authorities: string | undefined) {
+async function readEntries(path: string, sizes: (number | undefined)[], { authorities, onProgress }: ExportOptions) {
   const tree = emptyTree();
   const roots = new Map([[0, rootOf([])]]);
   const history = new History();
@@ -71,7 +83,7 @@ async function readEntries(path: string, sizes: (number | undefined)[], authorit
       try {
         if (claimsPasskey(entry)) await history.checkAssertion(entry);
         history.follow(entry, tree.size);
-        if (entry.type === "key.rotated") earlierKeys.push(entry.previous as string);
+        if (entry.type === "key.rotated") earlierKeys.push(String(entry.previous));
         if (entry.type === "checkpoint.published" && entry.stamp) {
           const stamp = { checkpoint: entry.checkpoint as string, token: entry.stamp as string };
           const head = { size: tree.size, root: rootOf(tree.peaks) };
@@ -84,6 +96,7 @@ async function readEntries(path: string, sizes: (number | undefined)[], authorit
       append(tree, line);
       if (sizes.includes(tree.size)) roots.set(tree.size, rootOf(tree.peaks));
     }
+    onProgress?.(lines.length);
   }
   return { size: tree.size, roots, history, faults, faultCount, earlierKeys, stamped };
 }
@@ -146,10 +159,13 @@ function parseEntry(line: Buffer, number: number): Logged {
   const text = line.toString();
   let entry: unknown;
   try {
-    entry = JSON.parse(text);
-  } catch {
+    entry = parseBounded(text);
+  } catch (error) {
+    if (error instanceof RangeError)
+      throw new EvidenceError(`Line ${number} of entries.jsonl is no entry. ${error.message}`);
     throw new EvidenceError(`Line ${number} of entries.jsonl ${whyNotJson(text)}.`);
   }
+  if (isJsonObject(entry)) refuseLaterEntry(entry as Logged);
   if (!isJsonObject(entry) || typeof entry.type !== "string" || typeof entry.time !== "string") {
     throw new EvidenceError(`Line ${number} of entries.jsonl is not an entry: it needs a "type" and a "time".`);
   }
@@ -160,15 +176,4 @@ function whyNotJson(text: string): string {
   if (text === "") return "is blank: a line was added or emptied";
   if (text.startsWith("\uFEFF")) return "starts with a byte order mark. Copy the file again, byte for byte";
   return "is not JSON: it was changed, cut off or saved in another encoding";
-}
-
-function unreadable(path: string) {
-  return (error: NodeJS.ErrnoException): never => {
-    if (error instanceof EvidenceError) throw error;
-    const missing = error.code === "ENOENT" || error.code === "ENOTDIR";
-    const why = missing
-      ? "is missing. An export is a folder with checkpoint and entries.jsonl"
-      : `cannot be read (${error.code})`;
-    throw new EvidenceError(`${path} ${why}.`, { cause: error });
-  };
 }

@@ -1,17 +1,22 @@
+import type { Money } from "../policy/types.ts";
 import { digestOf, saltedDigest } from "../protocol/digest.ts";
-import { isJsonObject, type JsonObject, MAX_DEPTH } from "../protocol/json.ts";
+import { isJsonObject, type JsonObject } from "../protocol/json.ts";
 import { hasEnded, type State } from "../protocol/states.ts";
 import { checkText } from "../protocol/strict-json.ts";
-import { type Checkpoint, EvidenceError, openCheckpoint } from "./checkpoint.ts";
-import { claimsPasskey, History, type Logged } from "./history.ts";
+import { checkBounds } from "./bounds.ts";
+import { type Checkpoint, EvidenceError, laterFormat, openCheckpoint } from "./checkpoint.ts";
+import { type Logged, refuseLaterEntry } from "./entries.ts";
+import { MIB } from "./files.ts";
+import { claimsPasskey, History } from "./history.ts";
+import { MAX_EVIDENCE_DEPTH, parseBounded } from "./json.ts";
 import { verifyInclusion } from "./proofs.ts";
 import { checkSignatures, RECEIPT_FORMAT, type Receipt } from "./receipt.ts";
-import { checkStamp, type Stamped, UNTRUSTED_STAMP } from "./stamped.ts";
+import { checkStamp, type Stamped } from "./stamped.ts";
 import { leafHash } from "./tree.ts";
+import { UNCHECKED } from "./unchecked.ts";
 import type { ExportOptions } from "./verify-export.ts";
 
-/** A receipt nests arguments and previews a few levels deeper than a request does. */
-const MAX_RECEIPT_DEPTH = 2 * MAX_DEPTH;
+export const MAX_RECEIPT_BYTES = 32 * MIB;
 
 const SIGNED_FACTS = ["tool", "contract", "agent", "requester", "environment"] as const;
 
@@ -34,6 +39,7 @@ export interface ReceiptReport
   changedAt: string;
   /** Absent once erased. */
   args?: JsonObject;
+  money?: Money;
   secrets: string[];
   /** Also those on the action that it replaced, and on its envelope. */
   decisions: ReportedDecision[];
@@ -52,29 +58,42 @@ export async function verifyReceipt(
 ): Promise<ReceiptReport> {
   const receipt = parseReceipt(given);
   checkSignatures(receipt, vkey);
+  return await checkContents(receipt, vkey, authorities).catch((cause) => {
+    throw cause instanceof EvidenceError
+      ? cause
+      : new EvidenceError("The receipt is signed, but malformed.", { cause });
+  });
+}
+
+async function checkContents(receipt: Receipt, vkey: string, authorities: string | undefined): Promise<ReceiptReport> {
   const checkpoint = openCheckpoint(receipt.checkpoint, vkey);
   const entries = checkInclusion(receipt, checkpoint);
   const own = checkAction(receipt, entries);
   checkTexts(receipt, own);
-  await checkDecisions(entries, own[0].supersedes);
+  const history = await checkDecisions(entries, own[0].supersedes);
+  checkBounds(receipt, entries);
   const stamped = receipt.stamp && (await checkStamp(receipt.stamp, checkpoint, authorities));
   if (stamped && own.some(({ index }) => index >= stamped.size)) {
     throw new EvidenceError("The time stamp is from before the action's last entry.");
   }
-  return report(receipt, entries, own, checkpoint, stamped);
+  return report(receipt, entries, own, { checkpoint, stamped, history });
 }
 
 function parseReceipt(given: string | object): Receipt {
-  const text = typeof given === "string" ? given.replace(/^\uFEFF/, "") : JSON.stringify(given);
   let value: unknown;
   try {
-    value = JSON.parse(text);
+    const text = typeof given === "string" ? given.replace(/^\uFEFF/, "") : JSON.stringify(given);
+    if (text.length > MAX_RECEIPT_BYTES) throw new Error(`It is over ${MAX_RECEIPT_BYTES / MIB} MiB.`);
+    value = parseBounded(text);
     // With a key given twice, a reader could be shown one value while another is checked.
-    checkText(text, MAX_RECEIPT_DEPTH);
+    checkText(text, MAX_EVIDENCE_DEPTH);
   } catch (error) {
     throw new EvidenceError(`This is not a receipt, or it was changed or cut off: ${(error as Error).message}`);
   }
-  if (!isJsonObject(value) || value.format !== RECEIPT_FORMAT) {
+  const format = isJsonObject(value) && value.format;
+  if (format !== RECEIPT_FORMAT) {
+    if (typeof format === "string" && /^countersign-receipt\/\d+$/.test(format))
+      throw laterFormat("The receipt", format);
     throw new EvidenceError(`This is not a receipt: its "format" must be ${RECEIPT_FORMAT}.`);
   }
   return value as unknown as Receipt;
@@ -86,7 +105,9 @@ function checkInclusion({ entries }: Receipt, checkpoint: Checkpoint): Proven[] 
     if (!verifyInclusion(leafHash(entry), index, proof, checkpoint)) {
       throw new EvidenceError(`Entry ${index} is not in the log that the checkpoint signs.`);
     }
-    return { ...JSON.parse(entry), index };
+    const proven: Proven = { ...JSON.parse(entry), index };
+    refuseLaterEntry(proven);
+    return proven;
   });
 }
 
@@ -119,21 +140,21 @@ function checkTexts({ texts }: Receipt, own: Proven[]): void {
   }
 }
 
-async function checkDecisions(entries: Proven[], edited: string | undefined): Promise<void> {
+async function checkDecisions(entries: Proven[], edited: string | undefined): Promise<History> {
   const history = new History();
   for (const entry of entries) {
     if (claimsPasskey(entry)) await history.checkAssertion(entry);
     // Of the action that it replaced, only the edit is here.
     if (edited === undefined || entry.action !== edited) history.follow(entry, entry.index);
   }
+  return history;
 }
 
 function report(
-  { id, action, secrets = [], texts }: Receipt,
+  { id, action, money, envelope: terms, secrets = [], texts }: Receipt,
   entries: Proven[],
   own: [Proven, ...Proven[]],
-  checkpoint: Checkpoint,
-  stamped: Stamped | undefined,
+  { checkpoint, stamped, history }: Pick<ReceiptReport, "checkpoint" | "stamped"> & { history: History },
 ): ReceiptReport {
   const { tool, agent, requester, environment, digest, supersedes, compensates, runsAt, time: proposedAt } = own[0];
   const { state = "proposed", time: changedAt, supersededBy, type: lastEvent } = own.at(-1) as Proven;
@@ -147,18 +168,26 @@ function report(
   const unsigned = new Set(decisions.filter(({ assurance }) => assurance !== "passkey").map(({ by }) => by));
   const lacksTexts = !texts && own.some((entry) => entry.rationale ?? entry.reason ?? entry.result);
   const unchecked = [
-    !action && "The arguments, reasons and result: they were erased after the retention period.",
+    !action &&
+      "The arguments, amount, reasons and result, and so any limit on them: they were erased after the retention period.",
     action && lacksTexts && "The rationale, reasons and result: they are left out, as when one quotes a secret.",
     secrets.length > 0 && `The value of each secret argument (${secrets.join(", ")}): only a salted digest is here.`,
     unsigned.size > 0 &&
       `That ${[...unsigned].join(" and ")} decided in person: with no passkey, that is the gate's word.`,
-    envelope && `That the call kept within the ${cover}'s bounds, and that this was not revoked: see ${envelope}.`,
+    approvers && UNCHECKED.rules,
+    money && "That this is the call's amount: the policy derives it, so it is the gate's word.",
+    history.restedOn.conflicts && UNCHECKED.conflicts,
+    envelope &&
+      !terms &&
+      `That the call kept within the ${cover}'s bounds: they are erased, or its reader may not see them.`,
+    envelope &&
+      `That the ${cover} was not revoked, or used up by other calls: an export shows that, but for its total.`,
     approvers && runsAt === "caller" && "What was run, and its outcome: the agent ran this call, and reported on it.",
     lastEvent === "action.reconciled" && "The outcome: it is a person's finding, and not the tool's answer.",
     !hasEnded(state) && "How it ended: it was unfinished when this receipt was made.",
-    stamped && !stamped.trusted && UNTRUSTED_STAMP,
+    stamped && !stamped.trusted && UNCHECKED.stamp,
   ].filter((line) => typeof line === "string");
-  const call = { id, tool, args: action?.args, secrets, agent, requester, environment, digest, proposedAt };
+  const call = { id, tool, args: action?.args, money, secrets, agent, requester, environment, digest, proposedAt };
   const links = { cover, envelope, supersedes, supersededBy, compensates };
   return { ...call, policy, rules, decisions, approvers, ...links, state, changedAt, checkpoint, stamped, unchecked };
 }

@@ -20,6 +20,7 @@ export function describeReceipt(report: ReceiptReport): string {
     "",
     `${report.proposedAt}  ${report.agent} proposed ${report.tool} for ${report.requester}, in ${report.environment}.`,
     ...shown,
+    report.money && `Its amount is ${[report.money.amount, report.money.currency].join(" ").trim()}.`,
     `Policy ${report.policy}; ${rules.length > 0 ? `rules ${rules.join(", ")}` : "no rule matched"}.`,
     report.supersedes && `It is an edit of ${report.supersedes}.`,
     report.compensates && `It makes up for ${report.compensates}.`,

@@ -10,12 +10,15 @@ import { checkpoint } from "./checkpoint.ts";
  * Writes the log and a checkpoint over it, and returns the number of entries. The checkpoint comes from the authenticated
  * head and not from the rows, so an export of rows that were changed does not verify.
  */
-export async function exportLog(store: Store, dir: string): Promise<number> {
+export async function exportLog(store: Store, dir: string, advance = (_entries: number) => {}): Promise<number> {
   const { note, size } = await checkpoint(store);
   await mkdir(dir, { recursive: true });
   const draft = join(dir, "entries.jsonl.partial");
   async function* lines() {
-    for await (const page of entriesBetween(store, 0, size)) yield page.map(({ entry }) => `${entry}\n`).join("");
+    for await (const page of entriesBetween(store, 0, size)) {
+      yield page.map(({ entry }) => `${entry}\n`).join("");
+      advance(page.length);
+    }
   }
   try {
     await pipeline(lines, createWriteStream(draft));

@@ -5,8 +5,10 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { verifyExport, verifyReceipt } from "../../dist/evidence/index.js";
+import { EvidenceError, verifyExport, verifyReceipt } from "../../dist/evidence/index.js";
+import { openToken, stampRequest } from "../../dist/evidence/rfc3161.js";
 import { publishCheckpoint } from "../../dist/gate/audit/publish.js";
+import { refusedOrSame } from "../evidence/mutate.ts";
 import { onBothStores, scratchDir } from "../support/gate.ts";
 import { startShop } from "../support/shop.ts";
 import { exported, keyOf, receiptOf, verifySigned } from "./support.ts";
@@ -45,7 +47,20 @@ async function startAuthority(key = "ec -pkeyopt ec_paramgen_curve:P-256") {
   return authority;
 }
 
-describe.skipIf(spawnSync("openssl", ["version"]).error)("with openssl as the authority", () =>
+const lacksOpenssl = spawnSync("openssl", ["version"]).error;
+
+test.skipIf(lacksOpenssl)("a damaged token or certificate is refused, or gives the same time", async () => {
+  const { url, root } = await startAuthority();
+  const { body, tokenIn } = await stampRequest("text");
+  const token = await tokenIn(await (await fetch(`${url}/stamp`, { method: "POST", body })).arrayBuffer());
+  const isRefusal = (error) => error instanceof EvidenceError;
+  await refusedOrSame(token, (bytes) => openToken(bytes, "text", root), isRefusal);
+  await refusedOrSame(root, (bytes) => openToken(token, "text", String(bytes)), isRefusal, 100);
+  await openToken(token, "text", `\uFEFF${root.replaceAll("\n", "\r\n")}\r\n`);
+  await expect(openToken(Buffer.alloc(60_000, "3080", "hex"), "text")).rejects.toThrow(EvidenceError);
+});
+
+describe.skipIf(lacksOpenssl)("with openssl as the authority", () =>
   onBothStores((store) => {
     test("checkpoints are stamped and sent, verify offline, and do not make the log grow", async () => {
       const authority = await startAuthority(store === "sqlite" ? undefined : "rsa:2048");
@@ -87,7 +102,7 @@ describe.skipIf(spawnSync("openssl", ["version"]).error)("with openssl as the au
       const receipt = await receiptOf(gate, action);
       expect(await verifyExport(dir, key, { since: checkpoint, authorities })).toMatchObject({
         stamped: { size },
-        unchecked: [],
+        unchecked: [expect.stringContaining("policy")],
       });
       expect(await verifyReceipt(receipt, key, { authorities })).toMatchObject({ stamped: { size, trusted: true } });
       expect((await verifyReceipt(receipt, key)).unchecked.join()).toContain("Who made the time stamp");

@@ -1,13 +1,16 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { verifyExport } from "../../dist/evidence/index.js";
+import { verifyExport, verifyReceipt } from "../../dist/evidence/index.js";
+import { signReceipt } from "../../dist/evidence/receipt.js";
+import { ENVELOPES } from "../../dist/gate/envelopes/backing.js";
+import { liveOf } from "../../dist/gate/envelopes/live.js";
 import { setHandover, setRoles } from "../../dist/gate/people.js";
 import { query } from "../../dist/store/sql.js";
 import { withPasskey } from "../identity/soft-passkey.ts";
 import { onBothStores } from "../support/gate.ts";
 import { startShop } from "../support/shop.ts";
-import { dualPayment, exported, keyOf, noteIn, reportOn, storeOf, verifySigned } from "./support.ts";
+import { dualPayment, exported, keyOf, noteIn, receiptOf, reportOn, storeOf, verifySigned } from "./support.ts";
 
 /** Changes the last entry of a type, or leaves one that says nothing in its place. */
 const changing = (entries, type, changes) => {
@@ -21,6 +24,8 @@ test("a signed log alarms where a release lacked its approvals", async () => {
   expect(await verifySigned(gate, entries)).toMatchObject({ releases: 1, passkeyDecisions: 3 });
   const [first, second] = entries.filter(({ type }) => type === "action.approved");
   const released = entries.find(({ type }) => type === "action.released");
+  const [review] = entries.findLast(({ type }) => type === "action.proposed").reviews;
+  const nextYear = new Date(Date.now() + 365 * 24 * 3600_000).toISOString();
   const both = [first.by, second.by];
   for (const [type, changes, message] of [
     ["action.released", { approvers: [first.by] }, "lacks an approval by someone in treasury"],
@@ -32,6 +37,17 @@ test("a signed log alarms where a release lacked its approvals", async () => {
     ["action.released", { cover: "sandbox" }, "not proposed in a sandbox"],
     ["action.proposed", { makers: both }, "who is no maker"],
     ["action.proposed", { delay: { ms: 1000, role: "ops" } }, "undo window"],
+    ["action.proposed", { reviews: [{ ...review, tiers: review.tiers.toReversed() }] }, "in their order"],
+    [
+      "action.proposed",
+      { reviews: [{ ...review, tiers: [{ role: "finance", count: 2 ** 40 }] }] },
+      "lacks an approval",
+    ],
+    ["action.proposed", { reviews: [{ ...review, reasonRequired: true }] }, "and a reason"],
+    ["action.proposed", { reviews: [{ ...review, minReadMs: 10 ** 9 }] }, "ms to read"],
+    ["action.approved", { time: nextYear }, "after its deadline"],
+    ["action.released", { time: nextYear }, "no longer valid"],
+    ["action.released", { format: 2 }, "takes a later Countersign"],
     ["action.proposed", undefined, "never proposed"],
     ["action.approved", undefined, "but it was pending"],
     ["action.approved", { assertion: undefined }, "has no signature"],
@@ -120,6 +136,8 @@ onBothStores((store) => {
     await checker.post(`/v1/actions/${interrupted.id}/reconciliation`, { state: "failed", reason: "It never ran." });
     expect(await reportOn(gate, resent)).toMatchObject({ state: "executed", approvers: [] });
     expect((await reportOn(gate, interrupted)).unchecked.join()).toContain("a person's finding");
+    const hasty = changing(await gate.entries(), "action.window_ended", { time: resent.createdAt });
+    await expect(verifySigned(gate, hasty)).rejects.toThrow("undo window had not run");
     expect((await verifyExport(await exported(gate), keyOf(gate))).releases).toBe(2);
   });
 
@@ -140,6 +158,9 @@ onBothStores((store) => {
     const entries = await gate.entries();
     for (const [type, changes, message] of [
       ["envelope.opened", { count: 0 }, "used up"],
+      ["action.proposed", { run: "other" }, "for another run"],
+      ["action.proposed", { accessGrant: "other" }, "for other calls"],
+      ["action.proposed", { waived: [{ name: "risk", conflicts: [] }] }, "not approved under the review risk"],
       ["envelope.opened", { contracts: {} }, "for other calls"],
       ["envelope.opened", { expiresAt: "2001" }, "had expired"],
       ["envelope.opened", { action: held.id }, "without a reviewed release"],
@@ -147,6 +168,7 @@ onBothStores((store) => {
     ]) {
       await expect(verifySigned(gate, changing(entries, type, changes))).rejects.toThrow(message);
     }
+    expect((await verifySigned(gate, entries)).unchecked.join()).toContain("that their envelopes allow");
   });
 
   test("a frozen clock, a step back, a failed write and a restart raise no false alarm", async () => {
@@ -172,11 +194,37 @@ onBothStores((store) => {
 
     const dir = await exported(gate);
     const verify = () => gate.cli("audit", "verify", dir, "--key", keyOf(gate), "--since", earlier, "--json");
-    expect((await verify()).json()).toMatchObject({ verified: true, releases: 200, unchecked: [] });
+    expect((await verify()).json()).toMatchObject({
+      verified: true,
+      releases: 200,
+      unchecked: [expect.stringContaining("policy")],
+    });
     expect((await reportOn(gate, held[0])).state).toBe("executed");
     appendFileSync(join(dir, "entries.jsonl"), '{"type":"note","time":""}\n');
     expect(await verify()).toMatchObject({ code: 1, stderr: expect.stringContaining("Entries were added") });
   });
+});
+
+test("a receipt alarms where a faulty gate let a call out of its grant's bounds", async () => {
+  const { gate, checker, refund } = await startShop({}, ({ rules, reviews }) => {
+    rules[1].openTo = ["grant"];
+    reviews.finance.conflicts = ["args.order == approver.email"];
+  });
+  const calls = [{ tool: "billing.refund", where: { amount: { max: 700 } } }];
+  const envelope = { calls, count: 5, total: 5000, currency: "EUR", period: "1h" };
+  await checker.post(`/v1/actions/${(await refund()).id}/envelope`, { form: "grant", envelope });
+  const { keys: _, signatures: __, ...inside } = await receiptOf(gate, await refund(600, { wait: 30 }));
+  const verify = (changes) => verifyReceipt(signReceipt(storeOf(gate).signer, { ...inside, ...changes }), keyOf(gate));
+  expect((await verify({})).unchecked.join()).toMatch(/conflict of interest.*not revoked/);
+  expect((await verify({})).unchecked.join()).not.toContain("bounds");
+  expect((await verify({ envelope: undefined })).unchecked.join()).toContain("within the grant's bounds");
+  await expect(verify({ money: { amount: "5001", currency: "EUR" } })).rejects.toThrow("outside the bounds");
+
+  await gate.operate((tx) => {
+    const [live] = liveOf(tx.records, "bot");
+    tx.put(ENVELOPES, "bot", [{ ...live, envelope: { ...envelope, calls: [{ tool: "billing.refund" }] } }]);
+  });
+  await expect(reportOn(gate, await refund(900, { wait: 30 }))).rejects.toThrow("outside the bounds of its grant");
 });
 
 test("an earlier checkpoint exposes a log that was cut short or rewritten", async () => {

@@ -97,6 +97,11 @@ test("not even the key's holder can make a receipt say what the log does not", a
   for (const [changes, message] of [
     [{ action: { ...body.action, args: { ...body.action.args, amount: 7 } } }, "logged digest"],
     [{ action: undefined }, "shows no erasure"],
+    [{ money: { amount: "5000.01", currency: "EUR" } }, "not within their limit of 5000 EUR"],
+    [{ money: { amount: "700", currency: "JPY" } }, "not within their limit"],
+    [{ money: undefined }, "not within their limit"],
+    [{ envelope: body.action }, "not the one that the call was released under"],
+    [{ format: "countersign-receipt/2" }, "takes a later Countersign"],
     [{ id: "act_other" }, "lacks the proposal"],
     [{ texts: { ...body.texts, result: "{}" } }, "result is not"],
     [{ texts: { ...body.texts, rationale: "Other." } }, "rationale is not"],
@@ -155,7 +160,10 @@ test("the route gives a receipt only to people who may see all that it holds", a
   const get = (client, { id }) => client.get(`/v1/actions/${id}/receipt`);
 
   const report = await verifyReceipt((await get(checker, held)).text, keyOf(gate));
-  expect(report).toMatchObject({ state: "pending", unchecked: [expect.stringContaining("unfinished")] });
+  expect(report).toMatchObject({
+    state: "pending",
+    unchecked: expect.arrayContaining([expect.stringContaining("unfinished")]),
+  });
   expect([(await get(stranger, held)).status, (await get(agent, held)).status]).toEqual([404, 403]);
   for (const client of [owner, auditor]) {
     const [one, other] = [await get(client, secret), await get(client, huge)];

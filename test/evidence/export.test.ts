@@ -53,6 +53,7 @@ test.each([
   ["a cut-off line", jsonl(lines).slice(0, -9), "Line 3000 of entries.jsonl is not JSON"],
   ["a line that is no entry", jsonl(lines.with(1, '{"type":"note"}')), "Line 2 of entries.jsonl is not an entry"],
   ["an endless line", "x".repeat(17 * 2 ** 20), "over 16 MiB"],
+  ["a line nested without end", `${"[".repeat(2 ** 20)}\n`, "levels deep"],
   ["no file", undefined, "entries.jsonl is missing"],
 ])("entries with %s are refused", async (_, entries, message) => {
   await expect(verifyExport(folder({ ...honest, "entries.jsonl": entries }), vkey)).rejects.toThrow(message);
@@ -65,6 +66,8 @@ test.each([
   ["a BOM", `\uFEFF${note}`, "byte order mark"],
   ["no signature", `${note.split("\n\n")[0]}\n\n`, "then its signatures"],
   ["a cut-off signature", note.slice(0, -5), "cut off"],
+  ["a blank line at its end", `${note}\n`, "Blank lines were added"],
+  ["no end", note.repeat(2 ** 14), "over 1 MiB"],
   ["a hyphen for the dash", note.replace("—", "-"), "signature line is damaged"],
   ["no file", undefined, "checkpoint is missing"],
 ])("a checkpoint with %s is refused", async (_, checkpoint, message) => {

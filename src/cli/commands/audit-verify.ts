@@ -1,8 +1,12 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
+import { MIB, readText } from "../../evidence/files.ts";
 import { describeExport, describeReceipt, verifyExport, verifyReceipt } from "../../evidence/index.ts";
 import { inert } from "../../evidence/inert.ts";
+import { parseBounded } from "../../evidence/json.ts";
+import { MAX_RECEIPT_BYTES } from "../../evidence/verify-receipt.ts";
+import { withProgress } from "../progress.ts";
 
 interface Options {
   key: string;
@@ -14,7 +18,7 @@ export function define(command: Command): void {
   command
     .description("Check a receipt or an export. It needs no configuration or store")
     .argument("<path>", "a receipt's file, or an export's folder")
-    .requiredOption("--key <vkey>", "as `audit key` printed it")
+    .requiredOption("--key <vkey>", "as `audit key` printed it, or a file that holds it")
     .option("--since <checkpoint>", "prove that the log only grew: a checkpoint file, export, receipt or webhook body")
     .option("--authority <pem>", "the certificates that time stamps must chain to")
     .action(async (path: string, options: Options) => {
@@ -23,20 +27,21 @@ export function define(command: Command): void {
     });
 }
 
-async function verify(path: string, { key, since, authority }: Options) {
-  const authorities = authority === undefined ? undefined : readText(authority);
+async function verify(path: string, { key: given, since, authority }: Options) {
+  const key = existsSync(given) ? await readText(given, MIB) : given;
+  const authorities = authority === undefined ? undefined : await readText(authority, MIB);
   if (isFolder(path)) {
-    const report = await verifyExport(path, key, {
-      since: since === undefined ? undefined : checkpointAt(since),
-      authorities,
-    });
+    const earlier = since === undefined ? undefined : await checkpointAt(since);
+    const report = await withProgress("entries checked", (onProgress) =>
+      verifyExport(path, key, { since: earlier, authorities, onProgress }),
+    );
     return { report, words: describeExport(report) };
   }
   if (/(^|[\\/])(entries\.jsonl|checkpoint)$/.test(path))
     throw new Error("Name the export's folder, not a file in it.");
   if (since !== undefined)
     throw new Error("--since takes an export to check, as a receipt holds too little of the log.");
-  const report = await verifyReceipt(readText(path), key, { authorities });
+  const report = await verifyReceipt(await readText(path, MAX_RECEIPT_BYTES), key, { authorities });
   return { report, words: describeReceipt(report) };
 }
 
@@ -44,20 +49,16 @@ function isFolder(path: string): boolean {
   return existsSync(path) && statSync(path).isDirectory();
 }
 
-function readText(path: string): string {
-  if (!existsSync(path)) throw new Error(`There is no ${path}.`);
+/** A witness may have pasted it into any editor. Its signature decides, so how it was saved does not matter. */
+async function checkpointAt(path: string): Promise<string> {
+  const text = (await readText(isFolder(path) ? join(path, "checkpoint") : path, MAX_RECEIPT_BYTES)).trim();
+  if (!text.startsWith("{")) return `${text.replaceAll("\r\n", "\n")}\n`;
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    const { checkpoint, data } = parseBounded(text) as { checkpoint?: unknown; data?: { checkpoint?: unknown } };
+    const note = checkpoint ?? data?.checkpoint;
+    if (typeof note === "string") return note;
   } catch (error) {
-    throw error instanceof TypeError ? new Error(`${path} is not UTF-8. Save it again in that encoding.`) : error;
+    throw new Error(`${path} was changed or cut off: ${inert((error as Error).message)}`);
   }
-}
-
-function checkpointAt(path: string): string {
-  const text = readText(isFolder(path) ? join(path, "checkpoint") : path);
-  if (!text.trimStart().startsWith("{")) return text;
-  const { checkpoint, data } = JSON.parse(text);
-  const note = checkpoint ?? data?.checkpoint;
-  if (typeof note !== "string") throw new Error(`${path} holds no checkpoint.`);
-  return note;
+  throw new Error(`${path} holds no checkpoint.`);
 }

@@ -1,4 +1,4 @@
-import type { Logged } from "../../evidence/history.ts";
+import type { Logged } from "../../evidence/entries.ts";
 import type { Tree } from "../../evidence/tree.ts";
 import type { Action } from "../../store/actions.ts";
 import { tampered } from "../../store/keys.ts";

@@ -1,5 +1,5 @@
 import { signCheckpoint } from "../../evidence/checkpoint.ts";
-import type { Logged } from "../../evidence/history.ts";
+import type { Logged } from "../../evidence/entries.ts";
 import { planInclusion, type TreeHead, verifyInclusion } from "../../evidence/proofs.ts";
 import { RECEIPT_FORMAT, type Receipt, signReceipt } from "../../evidence/receipt.ts";
 import { leafHash } from "../../evidence/tree.ts";
@@ -11,7 +11,7 @@ import { entriesAt } from "../../store/log.ts";
 import { buildProofs, headOf } from "../../store/log-proofs.ts";
 import type { Store } from "../../store/store.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import { notFound, visible } from "../access.ts";
+import { canSee, notFound, visible } from "../access.ts";
 import { canonicalAction } from "../draft.ts";
 import type { Gate } from "../gate.ts";
 import { maskedResult, maskedText } from "../masked-texts.ts";
@@ -25,25 +25,29 @@ export function readReceipt(gate: Gate, credential: Credential, id: string): Pro
     if (!mayHaveReceipt(gate, caller, visible(tx, caller, action))) {
       throw new Problem("forbidden", "Your roles do not include the receipts of denied actions.");
     }
+    return (envelope) => canSee(tx, caller, envelope);
   });
 }
 
+/** `authorize` throws unless the reader may have the receipt, and returns the test of whether they may see its envelope. */
 export async function makeReceipt(
   store: Store,
   id: string,
-  authorize?: (tx: Transaction, action: Action | undefined) => void,
+  authorize: (tx: Transaction, action: Action | undefined) => (envelope: Action) => boolean = () => () => true,
 ): Promise<Receipt> {
   // Under the lock, so that the head covers exactly the entries that the action has.
-  const { action, head } = await store.write(
+  const { action, envelope, head } = await store.write(
     async (tx) => {
       const action = await tx.action(id);
-      authorize?.(tx, action);
+      const maySee = authorize(tx, action);
       if (!action) throw notFound();
-      return { action, head: headOf(tx.head) };
+      const opener = action.claim && action.cover?.envelope ? await tx.action(action.cover.envelope) : undefined;
+      const isShown = opener && opener.erased === undefined && maySee(opener);
+      return { action, envelope: isShown ? opener : undefined, head: headOf(tx.head) };
     },
     { actions: [id] },
   );
-  const contents = action.erased === undefined ? contentsOf(action) : {};
+  const contents = action.erased === undefined ? contentsOf(action, envelope) : {};
   const entries = await gather(store, action, head);
   const stamp = await firstStampAfter(store, action.entries.at(-1) as number, head);
   const { signer } = store;
@@ -51,7 +55,10 @@ export async function makeReceipt(
   return signReceipt(signer, { format: RECEIPT_FORMAT, id, ...contents, entries, checkpoint, stamp });
 }
 
-function contentsOf(action: Action): Pick<Receipt, "action" | "secrets" | "texts"> {
+function contentsOf(
+  action: Action,
+  envelope?: Action,
+): Pick<Receipt, "action" | "money" | "envelope" | "secrets" | "texts"> {
   const payload = action.payload.value;
   const { rationale, salt, secrets } = payload;
   const { reasons, result } = action.notes.value;
@@ -61,6 +68,8 @@ function contentsOf(action: Action): Pick<Receipt, "action" | "secrets" | "texts
   const quotesSecret = maskedResult(action) !== result || prose.some((text) => maskedText(action, text) !== text);
   return {
     action: canonicalAction(action, payload),
+    money: payload.money,
+    envelope: envelope && canonicalAction(envelope, envelope.payload.value),
     secrets: secrets?.names,
     texts: hasTexts && !quotesSecret ? { salt, rationale, reasons, result } : undefined,
   };
