@@ -11,7 +11,7 @@ import { needsWeighing, weigh } from "../../dist/gate/weigh.js";
 import { randomText } from "../../dist/protocol/random.js";
 import { refundArgs } from "../support/refunds.js";
 
-const PER_COMMIT = 5000;
+const PER_COMMIT = 1000;
 const SAMPLES = 500;
 const OWNER = "owner@example.com";
 

@@ -10,10 +10,38 @@ export function peakMiB(pid) {
   return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 }
 
-/** Of all its threads, so far. */
-export function cpuMs(pid) {
-  const nsOf = (thread) => Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
-  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nsOf(thread) / 1e6, 0);
+/** A process may end while it is being read. */
+function unlessEnded(read) {
+  try {
+    return read();
+  } catch (error) {
+    if (error.code !== "ENOENT" && error.code !== "ESRCH") throw error;
+    return [];
+  }
+}
+
+/** By thread, the CPU time so far of these processes and their children. */
+function threadTimesMs(pids) {
+  const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
+  const timesOf = (pid) =>
+    readdirSync(`/proc/${pid}/task`).map((thread) => [
+      thread,
+      Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10) / 1e6,
+    ]);
+  return new Map([...pids, ...pids.flatMap(childrenOf)].flatMap((pid) => unlessEnded(() => timesOf(pid))));
+}
+
+/** Since they started, or since `before`. */
+export function cpuMs(pids, before = new Map()) {
+  return [...threadTimesMs(pids)].reduce((sum, [thread, ms]) => sum + ms - (before.get(thread) ?? 0), 0);
+}
+
+/** What `work` costs this process, those others, and a command whose usage it returns. */
+export async function cpuMsOf(work, pids) {
+  const [before, own] = [threadTimesMs(pids), process.cpuUsage()];
+  const command = await work();
+  const { user, system } = process.cpuUsage(own);
+  return (user + system) / 1000 + cpuMs(pids, before) + (command?.cpuMs ?? 0);
 }
 
 /** Runs `countersign`, which must succeed. */

@@ -1,52 +1,24 @@
-// BENCH_ENDED sets the large store's ended actions, with a tenth as many pending. BENCH_STORE=postgres changes the store.
-import { execFileSync } from "node:child_process";
-import { fileURLToPath } from "node:url";
-import { createDatabase, startCluster } from "../../test/support/postgres.js";
-import { defer } from "../support/clean-up.js";
+// BENCH_ENDED sets the large store's ended actions, with a tenth as many pending.
+import { fill, historyConfig } from "../scale/filled.js";
+import { startStores } from "../scale/stores.js";
 import { startGate } from "../support/gate.js";
 import { startTool } from "../support/http.js";
 import { drive, inTurns } from "../support/measure.js";
-import { refundArgs, refundsConfig, refundWork } from "../support/refunds.js";
+import { refundArgs, refundWork } from "../support/refunds.js";
 
-const FILL = fileURLToPath(new URL("../scale/fill.js", import.meta.url));
 const ENDED = Number(process.env.BENCH_ENDED ?? 1_000_000);
-/** Of each round's time, so that the many figures here fit in a minute. */
-const SHARE = 0.25;
-
-function configFor(toolUrl) {
-  const config = refundsConfig(toolUrl);
-  const { refund } = config.connectors.billing.tools;
-  const { path: _, ...local } = refund;
-  config.connectors.billing.tools.payout = refund;
-  config.connectors.local = { type: "caller", tools: { refund: local, payout: local, contract: local } };
-  config.reviews.legal = { ...config.reviews.finance, tiers: [{ role: "legal", count: 1 }] };
-  config.rules.push(
-    { name: "routine", tools: ["*.payout", "local.refund"], then: "allow" },
-    { name: "contracts", tools: ["local.contract"], then: { review: "legal" } },
-  );
-  config.budgets = [
-    {
-      name: "payouts",
-      tools: ["*.payout"],
-      sum: "args.amount",
-      limit: 1e12,
-      per: "all",
-      window: "24h",
-      exceeded: "deny",
-    },
-  ];
-  return config;
-}
+/** Of each round's time, so that the many figures here take half a minute on each store. */
+const SHARE = 0.15;
 
 /** What is timed on one gate, with its number of clients. */
-async function workOn(tool, ended, pending, databaseUrl) {
+async function workOn(tool, ended, databaseUrl) {
+  const pending = ended / 10;
   let ids;
-  const beforeServing = (env) => {
-    const stdio = ["ignore", "pipe", "inherit"];
-    ids = JSON.parse(execFileSync(process.execPath, [FILL, ended, pending], { env, stdio }));
+  const beforeServing = async (env) => {
+    ids = await fill(env, ended, pending);
   };
   const startedAt = performance.now();
-  const gate = await startGate(configFor(tool.url), { databaseUrl, beforeServing });
+  const gate = await startGate(historyConfig(tool.url), { databaseUrl, beforeServing });
   console.log(
     `  ${ended} ended and ${pending} pending: ready in ${Math.round((performance.now() - startedAt) / 1000)} s`,
   );
@@ -84,19 +56,24 @@ async function workOn(tool, ended, pending, databaseUrl) {
 const rateOf = (once) => async (seconds) => (await drive(once, 1, seconds)).perSecond;
 
 export default async function scale() {
-  const cluster = process.env.BENCH_STORE === "postgres" ? await startCluster() : undefined;
-  if (cluster) defer(cluster.remove);
-  console.log(`Milliseconds with a long history, on ${cluster ? "PostgreSQL" : "SQLite"}`);
-  const tool = await startTool();
-  const large = await workOn(tool, ENDED, ENDED / 10, cluster && (await createDatabase(cluster.url)));
-  const small = await workOn(tool, 1000, 100, cluster && (await createDatabase(cluster.url)));
+  console.log("Filling the stores, which takes minutes");
+  const [tool, stores] = [await startTool(), await startStores()];
+  const startAll = (ended) => Promise.all(stores.map(async (store) => workOn(tool, ended, await store.newDatabase())));
+  const [large, small] = [await startAll(ENDED), await startAll(1000)];
+  const rows = [];
+  for (const [at, store] of stores.entries()) rows.push(...(await compare(store, large[at], small[at])));
+  return rows;
+}
+
+async function compare(store, large, small) {
+  console.log(`Milliseconds with a long history, on ${store.name}`);
   const size = `${ENDED.toLocaleString("en")} ended and ${(ENDED / 10).toLocaleString("en")} pending`;
   const rows = [];
   for (const work of Object.keys(large)) {
     console.log(work);
     const ms = (gate) => async (seconds) => 1000 / (await gate[work](seconds * SHARE));
     const { large: ours, small: peer } = await inTurns({ large: ms(large), small: ms(small) });
-    rows.push({ work: `${work}, with ${size}; with 1,000`, ours, peer, unit: "ms", atMost: 2 });
+    rows.push({ work: `${work}, ${store.name}, with ${size}; with 1,000`, ours, peer, unit: "ms", atMost: 2 });
   }
   return rows;
 }
