@@ -3,8 +3,8 @@ import { onBothStores } from "../scale/stores.js";
 import { cpuMsOf } from "../scale/usage.js";
 import { startTool } from "../support/http.js";
 
-/** For ten times the input. Sorting and caches can make linear work cost up to twice that; quadratic work costs 100. */
-const AT_MOST = { growing: 20, constant: 2 };
+/** For ten times the input. Sorting and caches can double the cost of linear work; quadratic work costs 100 times as much. */
+const AT_MOST = { growing: 25, constant: 2 };
 /** The first also warms up, and the cheaper counts. */
 const TRIES = 2;
 

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { compileExpression } from "../../dist/policy/cel/expression.js";
 import { compilePolicy } from "../../dist/policy/compile.js";
 import { compileLookaround } from "../../dist/policy/schema/lookaround.js";
 import { compileValidator } from "../../dist/policy/schema/validate.js";
@@ -87,4 +88,10 @@ test("an upstream's pattern that cannot be applied refuses nothing, and the rest
     expect([validate({ a: "xx" }), validate({ a: "xy" })]).toEqual([undefined, undefined]);
     expect(validate({ a: "xy", b: 1 })).toMatch(/^args/);
   }
+});
+
+test("conditions that share a plan keep their own constants", () => {
+  const sources = ["1 + 2", "3 + 4", "1.5 + 2", '"a" + "b"', "5 / 2", "5.0 / 2", "[1, 2][0] + 1", "[3, 4][0] + 1"];
+  const [expressions, variables] = [sources.map((source) => compileExpression(source)), {}];
+  expect(expressions.map((one) => one.evaluate(variables))).toEqual([3n, 7n, 3.5, "ab", 2n, 2.5, 2n, 4n]);
 });

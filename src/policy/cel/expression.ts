@@ -1,8 +1,7 @@
-import { type CelError, type CelInput, type CelValue, isCelError, parse, plan } from "@bufbuild/cel";
+import { type CelError, type CelInput, type CelValue, isCelError, parse } from "@bufbuild/cel";
 import { Decimal } from "../decimal.ts";
 import { remembering } from "../remembering.ts";
-import { ENVIRONMENT } from "./environment.ts";
-import { APPEND, exactName } from "./operators.ts";
+import { planOf, type Run } from "./plan.ts";
 import { type Expr, fieldAccess, nodesOf, pathOf } from "./syntax.ts";
 import { PlainFault } from "./values.ts";
 
@@ -33,10 +32,10 @@ export const compileExpression = remembering(compile);
 
 function compile(source: string): Expression | Failure {
   let parsed: ReturnType<typeof parse>;
-  let run: ReturnType<typeof plan>;
+  let run: Run;
   try {
     parsed = parse(source);
-    run = plan(ENVIRONMENT, withExactOperators(parsed.expr as Expr));
+    run = planOf(parsed.expr as Expr);
   } catch (error) {
     return new Failure(describeSyntaxError(source, error as Error));
   }
@@ -58,21 +57,10 @@ function compile(source: string): Expression | Failure {
     variables: [...reads].filter((path) => !path.includes(".")),
     lists: [...reads].flatMap((path) => /^lists\.([^.]+)$/.exec(path)?.[1] ?? []),
     evaluate(variables) {
-      const value = run(variables as Record<string, CelInput>);
+      const value = run(variables);
       return isCelError(value) ? new Failure(describeFault(value, nodes)) : value;
     },
   };
-}
-
-function withExactOperators(tree: Expr): Expr {
-  const copy = structuredClone(tree);
-  for (const { exprKind } of nodesOf(copy)) {
-    if (exprKind.case !== "callExpr") continue;
-    const call = exprKind.value;
-    const accumulates = call.function === "_+_" && call.args[0] && pathOf(call.args[0]) === "@result";
-    call.function = accumulates ? APPEND : exactName(call.function);
-  }
-  return copy;
 }
 
 const SYNTAX_HINTS: [RegExp, string][] = [
