@@ -161,6 +161,8 @@ describe("a denial", () => {
   const denying = (path: string) =>
     policyOf("allow", `  - { name: no, tools: [dev.read, dev.write], path: ["${path}"], then: deny }`);
   table(denying("**/.env.local"), "deny", "grep -r TODO .\n grep -rl KEY api\n tar cf /tmp/a.tar api\n rm -r api");
+  table(denying(".git/**"), "allow", "rg KEY\n git grep KEY");
+  table(denying(".git/**"), "deny", "rg --hidden KEY\n rg -g '*' KEY");
   table(denying("**/.env.local"), "allow", "rg KEY\n rm -r src");
 
   test.each([

@@ -26,6 +26,7 @@ export function lineFor({ tool, args }: CodingCall, paths: string[]): string {
   const pieces = globs.flatMap((glob) => glob.split(glob.includes("{") ? /\s+/ : /[\s,]+/));
   const search = [
     ...pieces.filter(Boolean).map((glob) => `--glob=${glob}`),
+    "--glob=!.git",
     ...(options.no_ignore === true || options.include ? ["--no-ignore"] : []),
     ...(options.output_mode === "files_with_matches" || options.output_mode === "count" ? ["--count"] : []),
     `--regexp=${textOf(options.pattern) ?? ""}`,

@@ -107,12 +107,14 @@ function ripgrepNames(options: Options, obeysGit: boolean): Sieve {
   const edited = (words: Arg[], cut: RegExp) => words.map((word) => ({ ...word, text: word.text.replace(cut, "") }));
   const wanted = edited(globs.filter(isWanted), /^[^{]*\//);
   const only = wanted.length > 0 ? namePatterns(wanted) : undefined;
+  // Git's own folder is hidden, and often holds more files than all the rest.
+  const entersGit = !obeysGit || wanted.length > 0 || options.given.has("hidden") || options.given.has(".");
   const skips = skipped(edited(globs.slice(globs.findLastIndex(isWanted) + 1), /^!(\*\*\/)?/));
   return {
     obeysGit: obeysGit && (wanted.length === 0 || only !== undefined),
     only,
     skipsFiles: skips,
-    skipsFolders: skips,
+    skipsFolders: entersGit ? skips : [...skips, "^\\.git$"],
   };
 }
 
