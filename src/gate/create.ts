@@ -56,6 +56,7 @@ export function create(tx: Transaction, draft: Draft, source: Source, details: A
     ...facts,
     createdAt: tx.now,
     confidential: denial && confidentialityOf(denial),
+    callId: held ? details.callId : undefined,
     votes: [],
     cover,
     form: tool.envelope,

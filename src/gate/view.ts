@@ -72,6 +72,7 @@ export function viewOf(gate: Gate, caller: Caller, action: Action): Omit<ActionV
     agent: action.agent,
     requester: action.requester,
     run: action.run ?? null,
+    callId: action.callId,
     rules: rulesShown(gate, caller, action),
     runsAt: action.runsAt,
     reviewed: action.votes.length > 0 && state !== "pending",

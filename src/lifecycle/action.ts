@@ -77,6 +77,8 @@ export interface Progress {
   /** An allowed read or hook call: an identical one never joins it, and nobody reconciles it. */
   routine?: boolean;
   traceId: string;
+  /** Kept only for a held call, by which an agent's framework can find it again. */
+  callId?: string;
 }
 
 /** What stands in for an action's reviews. If it no longer holds at the release, the action gets them back. */

@@ -5,9 +5,10 @@ import {
   jsonSchema,
   type ModelMessage,
   type Tool,
+  type ToolResultPart,
   type ToolSet,
 } from "ai";
-import type { Gate, Json, JsonObject } from "../index.ts";
+import { type Gate, GateError, type Json, type JsonObject } from "../index.ts";
 import { Adapter, type AdapterOptions, isNotice, lastOf, type Notice, notGuardable } from "./shared.ts";
 
 export type { Notice };
@@ -18,6 +19,13 @@ export type Options = AdapterOptions<Context> & Required<Pick<AdapterOptions<Con
 type Guarded<Tools extends ToolSet> = {
   [Name in keyof Tools]: Tool<InferToolInput<Tools[Name]>, InferToolOutput<Tools[Name]> | Notice>;
 };
+
+const LINK = Symbol("countersign");
+/** What `passRefusals` needs of a tool. */
+interface Link {
+  hearsRefusals: boolean;
+  withdraw(context: Context): Promise<Notice | undefined>;
+}
 
 /** Gates your own tools. The policy knows each as `connector.name`, under a `caller` connector. */
 export function guardTools<Tools extends ToolSet>(gate: Gate, connector: string, tools: Tools, options: Options) {
@@ -38,19 +46,52 @@ export async function gateTools(gate: Gate, options: Options) {
   return Object.fromEntries(tools) as Record<string, Tool<JsonObject, Json | Notice>>;
 }
 
+/**
+ * Makes the `prepareStep` that `parkAfterMs` needs. The framework tells no tool that its parked call was refused, so this
+ * cancels the call at the gate. If it has already run, the model is told that instead.
+ */
+export function passRefusals(tools: ToolSet) {
+  const links = new Map(Object.entries(tools).map(([name, tool]) => [name, (tool as { [LINK]?: Link })[LINK]]));
+  return async (step: { messages: ModelMessage[]; stepNumber: number; toolsContext?: Record<string, unknown> }) => {
+    for (const link of links.values()) if (link) link.hearsRefusals = true;
+    const { messages, stepNumber, toolsContext } = step;
+    const last = messages.at(-1);
+    // The framework adds the results of refused calls just before the first step.
+    if (stepNumber > 0 || last?.role !== "tool") return undefined;
+    for (const part of last.content) {
+      if (part.type !== "tool-result" || part.output.type !== "execution-denied") continue;
+      const context = { ...step, toolCallId: part.toolCallId, context: toolsContext?.[part.toolName] };
+      const notice = await links.get(part.toolName)?.withdraw(context);
+      // In place, so that the conversation that the caller keeps has it too.
+      if (notice) part.output = outputOf(notice);
+    }
+    return undefined;
+  };
+}
+
+const outputOf = (notice: Notice): ToolResultPart["output"] => ({ type: "json", value: { ...notice } as JSONValue });
+
 function wrap(adapter: Adapter<Context>, id: string, tool: Tool<unknown, unknown>): Tool<unknown, unknown> {
   const { execute, needsApproval, toModelOutput } = tool;
   const callOf = (args: unknown, context: Context) => {
     return { tool: id, args, callId: context.toolCallId, run: adapter.requireRun(context), scope: placeOf(context) };
   };
+  const link: Link = { hearsRefusals: false, withdraw: (context) => adapter.withdraw(callOf(undefined, context)) };
   return {
     ...tool,
+    ...{ [LINK]: link },
     // A notice would not fit it.
     outputSchema: undefined,
     async needsApproval(args, context) {
       if (typeof needsApproval === "function" ? await needsApproval(args, context) : needsApproval) return true;
       // It is asked again on resuming, and a no would then be passed to the model as a denial.
-      return isResuming(context) || (await adapter.shouldPark(callOf(args, context)));
+      if (isResuming(context)) return true;
+      if (adapter.parks && !link.hearsRefusals) {
+        throw new GateError(
+          "With `parkAfterMs`, pass `prepareStep: passRefusals(tools)`, so that a refusal reaches the gate.",
+        );
+      }
+      return await adapter.shouldPark(callOf(args, context));
     },
     execute: (args, context) =>
       adapter.execute({
@@ -59,9 +100,7 @@ function wrap(adapter: Adapter<Context>, id: string, tool: Tool<unknown, unknown
         fn: execute && (async (approved) => lastOf(await execute.call(tool, approved, context))),
       }),
     toModelOutput:
-      toModelOutput &&
-      ((result) =>
-        isNotice(result.output) ? { type: "json", value: { ...result.output } as JSONValue } : toModelOutput(result)),
+      toModelOutput && ((result) => (isNotice(result.output) ? outputOf(result.output) : toModelOutput(result))),
   };
 }
 

@@ -58,5 +58,20 @@ function wrap<Context>(adapter: Adapter<RunContext<Context>>, id: string, defini
         fn: execute && ((approved) => execute(approved, context, details)),
       }),
   };
-  return tool(gated as never) as FunctionTool<Context>;
+  const made = tool(gated as never) as FunctionTool<Context>;
+  return adapter.parks ? passingRefusals(adapter, id, made) : made;
+}
+
+/** A tool is not told that its parked call was refused, but it is asked before each turn whether it is enabled. */
+function passingRefusals<Context>(adapter: Adapter<RunContext<Context>>, id: string, made: FunctionTool<Context>) {
+  const { isEnabled } = made;
+  made.isEnabled = async (context, agent) => {
+    const { rejected = false } = context.toJSON().approvals[made.name] ?? {};
+    if (rejected === true || (rejected && rejected.length > 0)) {
+      const isRefused = (callId: string) => context.isToolApproved({ toolName: made.name, callId }) === false;
+      await adapter.withdrawHeld(id, adapter.requireRun(context as RunContext<Context>), isRefused);
+    }
+    return await isEnabled(context, agent);
+  };
+  return made;
 }

@@ -1,6 +1,6 @@
 import { isJsonObject } from "../../protocol/json.ts";
-import { isWaiting } from "../../protocol/states.ts";
-import { snapshot } from "../exact-json.ts";
+import { isHeld, isWaiting } from "../../protocol/states.ts";
+import { snapshot, sortedJson } from "../exact-json.ts";
 import {
   ActionError,
   type ActionView,
@@ -14,6 +14,10 @@ import {
   StillHeldError,
   type ToolView,
 } from "../index.ts";
+
+/** Some providers pack a long signature into the id. */
+const MAX_CALL_ID_CHARS = 256;
+const REFUSED = "It was refused in the agent's own application.";
 
 export interface AdapterOptions<Context> extends Pick<CallOptions, "requester" | "model" | "promptVersion" | "onHeld"> {
   /** The conversation or job. A call id is taken to be unique only within it. */
@@ -64,6 +68,10 @@ export class Adapter<Context> {
   constructor(gate: Gate, options: AdapterOptions<Context>) {
     this.#gate = gate;
     this.#options = options;
+  }
+
+  get parks(): boolean {
+    return this.#options.parkAfterMs !== undefined;
   }
 
   runOf(context: Context): string | undefined {
@@ -120,11 +128,41 @@ export class Adapter<Context> {
     }
   }
 
+  /**
+   * For a framework in which a parked call can be refused without its tool hearing of it: cancels that call at the gate.
+   * Returns a notice where the refusal came too late.
+   */
+  async withdraw({ tool, run, callId }: Pick<ToolCall, "tool" | "run" | "callId">): Promise<Notice | undefined> {
+    if (!this.parks) return undefined;
+    for await (const { id, callId: own } of this.#gate.list({ tool, run })) {
+      if (own !== callId?.slice(0, MAX_CALL_ID_CHARS)) continue;
+      const action = await this.#gate.cancel(id, REFUSED);
+      const mayHaveRun = ["executing", "executed", "outcome_unknown"].includes(action.state);
+      return mayHaveRun && action.runsAt === "gate" ? noticeOf(action, action.message, action.result) : undefined;
+    }
+    return undefined;
+  }
+
+  /** The same for a framework that can only be asked whether a given call was refused. */
+  async withdrawHeld(tool: string, run: string, isRefused: (callId: string) => boolean): Promise<void> {
+    for await (const { id, callId, state, supersededBy } of this.#gate.list({ tool, run })) {
+      if (callId && (isHeld(state) || supersededBy) && isRefused(callId)) await this.#gate.cancel(id, REFUSED);
+    }
+  }
+
   async #optionsFor({ tool, callId, run, scope, signal }: ToolCall, args: JsonObject): Promise<CallOptions> {
     const { requester, model, promptVersion, onHeld } = this.#options;
     const key = callId ? await digest([run, scope, callId, tool, args]) : undefined;
-    // Some providers pack a long signature into the id.
-    return { key, run, callId: callId?.slice(0, 256) || undefined, signal, requester, model, promptVersion, onHeld };
+    return {
+      key,
+      run,
+      callId: callId?.slice(0, MAX_CALL_ID_CHARS) || undefined,
+      signal,
+      requester,
+      model,
+      promptVersion,
+      onHeld,
+    };
   }
 }
 
@@ -140,11 +178,8 @@ function noticeFor(error: unknown): Notice {
   return { countersign: "unreachable", message: `${error.message} ${advice}` };
 }
 
-/** Keys are sorted, since a framework's storage need not keep their order. */
 async function digest(value: unknown): Promise<string> {
-  const text = JSON.stringify(value, (_key, item) =>
-    isJsonObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
-  );
+  const text = sortedJson(value);
   const bytes = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text)));
   return btoa(String.fromCharCode(...bytes));
 }

@@ -1,32 +1,43 @@
 import { generateText, stepCountIs, tool } from "ai";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { gateTools, guardTools } from "../../../dist/client/adapters/ai.js";
+import { gateTools, guardTools, passRefusals } from "../../../dist/client/adapters/ai.js";
 import { startClient } from "../support.ts";
 import { describeAdapter } from "./scenarios.ts";
 import { scriptedModel } from "./scripted-model.ts";
 
-function converse(tools, script) {
+function converse(tools, script, _run = undefined, prepareStep = passRefusals(tools)) {
   const { model, told } = scriptedModel(script);
   let messages = [];
   let requests = [];
   async function send(message, abortSignal = undefined) {
     messages.push(message);
-    const { response, content } = await generateText({ model, tools, messages, abortSignal, stopWhen: stepCountIs(9) });
+    const { response, content } = await generateText({
+      model,
+      tools,
+      messages,
+      abortSignal,
+      prepareStep,
+      stopWhen: stepCountIs(9),
+    });
     messages = JSON.parse(JSON.stringify([...messages, ...response.messages]));
     requests = content.filter(({ type }) => type === "tool-approval-request");
     return requests.length > 0;
   }
-  const answer = ({ approvalId }) => ({ type: "tool-approval-response", approvalId, approved: true });
   return {
     told,
     say: (content, signal) => send({ role: "user", content }, signal),
-    resume: () => send({ role: "tool", content: requests.map(answer) }),
+    resume: ({ approved = true } = {}) =>
+      send({
+        role: "tool",
+        content: requests.map(({ approvalId }) => ({ type: "tool-approval-response", approvalId, approved })),
+      }),
   };
 }
 
 describeAdapter({
   takesReusedIds: true,
+  refuses: true,
   gateTools,
   guard: (client, { schema, output, execute }, options) =>
     guardTools(client, "local", { refund: tool({ inputSchema: schema, outputSchema: output, execute }) }, options),
@@ -55,4 +66,18 @@ test("a streaming tool is recorded at its last value, and a notice bypasses toMo
   expect(() => guardTools(client, "local", { refund: { ...refund, execute: undefined } }, { run: "r1" })).toThrow(
     "refund",
   );
+});
+
+test("a refusal that comes after the gate has run the call is not passed off as one, and no call parks unheard", async () => {
+  const { client, checker, held, actions } = await startClient();
+  const tools = () => gateTools(client, { run: "r1", parkAfterMs: 0 });
+  const script = [[{ id: "c1", name: "billing__refund", args: { order: "a", amount: 500 } }], "Done"];
+  await expect(converse(await tools(), script, "r1", null).say("Refund")).rejects.toThrow("passRefusals");
+  expect(await actions()).toEqual([]);
+
+  const chat = converse(await tools(), script);
+  await chat.say("Refund");
+  await checker.approve(await held());
+  await chat.resume({ approved: false });
+  expect(chat.told()).toMatchObject([["c1", { countersign: "executed", result: { status: 200 } }]]);
 });

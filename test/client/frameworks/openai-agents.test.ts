@@ -15,6 +15,7 @@ function agentOf(name, tools, script) {
 }
 
 describeAdapter({
+  refuses: true,
   gateTools,
   guard(client, { schema, output, execute }, options) {
     const tool = guardedTool(client, "local", options);
@@ -33,9 +34,9 @@ describeAdapter({
     }
     return {
       say: (content, signal) => send([...(last?.history ?? []), { role: "user", content }], signal),
-      async resume() {
+      async resume({ approved = true } = {}) {
         const state = await RunState.fromString(agent, last.state.toString());
-        for (const interruption of state.getInterruptions()) state.approve(interruption);
+        for (const interruption of state.getInterruptions()) state[approved ? "approve" : "reject"](interruption);
         return await send(state);
       },
       told: () =>

@@ -8,6 +8,7 @@ import { startClient } from "../support.ts";
  * - `delegate(tools, script)` makes a tool `helper` that hands a job to a sub-agent.
  * - `converse(tools, script)` gives `say(text, signal)` and `resume()`, which resolve to whether the run is paused, and
  *   `told()`, the `[call id, output]` pairs that the model last saw. A script's step is a list of calls, or a final text.
+ *   Where the driver `refuses`, `resume({ approved: false })` refuses the parked calls in the framework.
  */
 export function describeAdapter(driver) {
   describe.for(["guarded", "the gate's"])("%s tools", (kind) => scenarios(driver, kind === "guarded"));
@@ -167,6 +168,19 @@ function scenarios(driver, guarded: boolean) {
         .sort(),
       (await actions()).length,
     ]).toEqual([["a", "c"], 3]);
+  });
+
+  test.runIf(driver.refuses)("a parked call that is refused in the framework can no longer be approved", async () => {
+    const { tools, heldFor, checker, effects, actions } = await start();
+    const play = async (run, order) => {
+      const chat = driver.converse(await tools({ run, parkAfterMs: 0 }), [[call("c1", order)], "Done"]);
+      await chat.say("Refund");
+      return chat;
+    };
+    const [chat] = [await play("r1", "a"), await play("r2", "b")];
+    expect(await chat.resume({ approved: false })).toBe(false);
+    expect((await checker.approve(heldFor("a"))).status).toBe(409);
+    expect([effects(), await actions()]).toMatchObject([[], [{ state: "pending" }, { state: "cancelled" }]]);
   });
 
   test("resuming is no approval", async () => {
