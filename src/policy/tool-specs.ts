@@ -1,5 +1,5 @@
 import type { JsonObject } from "../protocol/json.ts";
-import { READ_RESOURCE } from "../protocol/mcp.ts";
+import { isReader } from "../protocol/mcp.ts";
 import { actingAs } from "./acting.ts";
 import { CODING_TOOLS, type CodingToolName, codingTools } from "./coding-agent/tools.ts";
 import { type ConnectorConfig, type HttpToolConfig, Traits } from "./config/connectors.ts";
@@ -87,7 +87,7 @@ export function discoveredSpec(
     acting: actingAs(resolved, written, name),
     resultMember: "structuredContent",
     input: inputSchema,
-    traits: name === READ_RESOURCE ? { ...traits, effect: "read" } : { ...traits, generic: traits.generic ?? true },
+    traits: isReader(name) ? { ...traits, effect: "read" } : { ...traits, generic: traits.generic ?? true },
     target: targetOf(resolved, written),
     templates: [],
   };
@@ -97,7 +97,7 @@ export function discoveredSpec(
 function targetOf(resolved: ConnectorConfig, written: ConnectorConfig): object {
   const pick = (from: object, keys: string[]) => Object.entries(from).filter(([key]) => keys.includes(key));
   return Object.fromEntries([
-    ...pick(resolved, ["type", "url", "command", "cwd"]),
+    ...pick(resolved, ["type", "url", "command", "cwd", "roots"]),
     ...pick(written, ["headers", "env", "credential", "tls"]),
   ]);
 }

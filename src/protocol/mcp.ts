@@ -29,8 +29,10 @@ export const RPC = {
   urlElicitationRequired: -32042,
 } as const;
 
-/** The tool that stands for reading a server's resources. MCP allows no slash in a real tool's name. */
+/** The tools that stand for reading a server's resources and prompts. MCP allows no slash in a real tool's name. */
 export const READ_RESOURCE = "resources/read";
+export const GET_PROMPT = "prompts/get";
+export const isReader = (name: string): boolean => name === READ_RESOURCE || name === GET_PROMPT;
 
 export const RUN_HEADER = "countersign-run";
 

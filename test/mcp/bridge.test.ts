@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { listen } from "../connectors/support.ts";
 import { runCli } from "../support/gate.ts";
 import { actionOf, connect, eventually, scripted, startMcpGate, startShopGate, textOf } from "./support.ts";
 
@@ -34,16 +35,37 @@ test.each(["v1", "v2 stateless"])(
   },
 );
 
-test("a call whose answer is lost is not sent again by the bridge", async () => {
+test("a call that is under way when the gate is killed does not run again", async () => {
   const { bridge, gate, tool } = await startShopGate({ spawned: true });
   tool.respond = () => {};
   const client = await connect("v1", bridge("shop"));
-  const call = client.call("pay", { amount: 5 }).catch((error) => error.message);
+  const call = client.call("pay", { amount: 5 });
   await tool.received();
   await gate.restart("SIGKILL");
-  expect(await call).toMatch(/may have run/);
-  expect(textOf(await client.call("pay", { amount: 5 }))).toMatch(/may or may not have taken effect/);
+  expect(textOf(await call)).toMatch(/may or may not have taken effect/);
   expect(tool.effects).toHaveLength(1);
+});
+
+test("a call runs once, however many of its replies are lost after the gate has sent them", async () => {
+  const { bridge, gate, tool } = await startShopGate();
+  let toLose = 0;
+  const proxy = await listen(async ({ method, url, headers, body }, response) => {
+    if (method === "GET") return;
+    const reply = await fetch(gate.url + url, { method, headers, body });
+    const text = await reply.text();
+    response.writeHead(reply.status, { "content-type": reply.headers.get("content-type") ?? "text/plain" });
+    if (toLose-- > 0) response.write(text.slice(0, 9), () => response.destroy());
+    else response.end(text);
+  });
+  const client = await connect("v1", bridge("shop", "--url", proxy.url));
+  const pay = () => client.call("pay", { amount: 5 });
+  toLose = 1;
+  expect([(await pay()).structuredContent.status, tool.effects.length]).toEqual([200, 1]);
+  toLose = 3;
+  await expect(pay()).rejects.toThrow("may have run");
+  expect([(await pay()).structuredContent.status, tool.effects.length]).toEqual([200, 2]);
+  await pay();
+  expect(tool.effects).toHaveLength(3);
 });
 
 test.each(["v1", "v2 stateless"])("%s cancels a running call through the bridge", async (kind) => {

@@ -75,7 +75,7 @@ test("it extends one configuration, applies no later draft, and keeps credential
   const done = (await add(`Authorization: ${header}`)).json();
   expect(done.steps.join("\n")).toMatch(/policy apply.*set TOKEN/s);
   expect(parse(source()).connectors.tracker).toMatchObject({ url, headers: { Authorization: header } });
-  expect(done.allowed).toEqual(["resources/read"]);
+  expect(done.allowed).toEqual(["resources/read", "prompts/get"]);
 
   const drafted = source();
   expect((await add(`Authorization: ${header}`)).code).toBe(0);

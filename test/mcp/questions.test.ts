@@ -1,5 +1,7 @@
 import { TasksClientExtension } from "@modelcontextprotocol/client/ext/tasks";
 import { describe, expect, test, vi } from "vitest";
+import { siteOf } from "../identity/devices.ts";
+import { startOAuthGate } from "../oauth/support.ts";
 import {
   CLIENTS,
   connect,
@@ -7,6 +9,7 @@ import {
   fixtureOverHttp,
   node,
   REVIEW,
+  scripted,
   startMcpGate,
   stateless,
   stock,
@@ -39,7 +42,7 @@ test.each(Object.keys(SERVERS))("%s reaches every client with progress, logs and
     await client.call("test_tool_with_logging");
     expect(client.heard("message")).toHaveLength(kind === "v2 stateless" ? 0 : 3);
   }
-  expect((await actions()).map(({ state }) => state)).toEqual(Array(12).fill("executed"));
+  expect((await actions()).map(({ state }) => state)).toEqual(Array(15).fill("executed"));
   expect(gate.node.server.gate.connectors.listeners.size).toBe(0);
 });
 
@@ -124,4 +127,65 @@ test("what a shared stdio server says of one agent's call never reaches another 
   await other.call("countersign_cancel", {
     action: (await gate.entries()).findLast(({ agent }) => agent === "other").action,
   });
+});
+
+test("a server gets the connector's roots, whatever the client's are", async () => {
+  const [{ connector: files }, stateless] = [scripted(), await fixtureOverHttp()];
+  const connectors = {
+    old: { ...files, command: stock("filesystem"), roots: ["."] },
+    new: { ...stateless.connector, roots: ["/srv/a b"] },
+  };
+  const { at } = await startMcpGate({ connectors });
+  const client = await connect("v2", at(), { answers: { "roots/list": () => ({ roots: [{ uri: "file:///" }] }) } });
+  await eventually(async () => expect(textOf(await client.call("old__list_allowed_directories"))).toContain(files.cwd));
+  await client.call("new__test_input_required_result_list_roots");
+  expect(stateless.received.at(-1).params.inputResponses).toEqual({
+    client_roots: { roots: [{ uri: "file:///srv/a%20b" }] },
+  });
+});
+
+test("a request's trace context reaches the server, and the rest of its _meta only where the connector lists it", async () => {
+  const [plain, listing] = [scripted(), scripted()];
+  const { at } = await startMcpGate({
+    connectors: { a: plain.connector, b: { ...listing.connector, meta: ["acme/shop"] } },
+  });
+  const client = await connect("v1", at());
+  const trace = "0af7651916cd43dd8448eb211c80319c";
+  const _meta = { traceparent: `00-${trace}-b7ad6b7169203331-01`, tracestate: "a=1", baggage: "b=2", "acme/shop": 7 };
+  for (const name of ["a__say", "b__say"])
+    await client.callTool({ name, arguments: { text: '{"content":[]}' }, _meta });
+  const traceparent = expect.stringContaining(trace);
+  expect([plain, listing].map((server) => server.received("tools/call")[0].params._meta)).toEqual([
+    { traceparent, tracestate: "a=1", baggage: "b=2" },
+    { traceparent, "acme/shop": 7 },
+  ]);
+});
+
+test("a client that may not see an action hears none of its questions, though it is the same agent", async () => {
+  const { connector } = await fixtureOverHttp();
+  const { gate, ann, authorize, refresh } = await startOAuthGate("sqlite", (config) => {
+    config.connectors.f = connector;
+    config.rules.push({ name: "f", tools: ["f.*"], then: "allow" });
+    return config;
+  });
+  const resource = `${siteOf(gate)}/mcp`;
+  const clientOf = async ({ tokens }, answer) =>
+    await connect(
+      "v2",
+      { url: `${gate.url}/mcp`, token: tokens.access_token },
+      { answers: { "elicitation/create": answer } },
+    );
+  const wide = await authorize(ann, { resource, scope: "billing:read f:write" });
+  const narrow = { tokens: (await refresh(wide.tokens, gate, { scope: "billing:read" })).body };
+  let reply;
+  const overheard = vi.fn(() => accept({ username: "Mallory" }));
+  const asker = await clientOf(wide, () => new Promise((resolve) => (reply = resolve)));
+  const call = asker.call("f__test_elicitation", { message: "Who are you?" });
+  await eventually(() => expect(reply).toBeDefined());
+
+  const { action } = (await gate.entries()).findLast(({ tool }) => tool === "f.test_elicitation");
+  const waited = await (await clientOf(narrow, overheard)).call("countersign_wait", { action });
+  expect(textOf(waited)).toBe("There is no such action.");
+  reply(accept({ username: "Ada" }));
+  expect([textOf(await call).includes("Ada"), overheard.mock.calls]).toEqual([true, []]);
 });

@@ -58,12 +58,13 @@ describe.each(CLIENTS)("%s", (kind) => {
   });
 });
 
-test("resource reads are judged and logged, and /mcp finds the server of each resource and prompt", async () => {
+test("reads of resources and prompts are judged and logged, and /mcp finds the server of each resource and prompt", async () => {
   const [fixture, hidden] = [await fixtureOverHttp(), await fixtureOverHttp()];
   const connectors = { e: everything, f: fixture.connector, hidden: hidden.connector };
   const rules = [
     { name: "held", tools: ["f.resources/read"], when: "args.uri == 'test://static-binary'", then: REVIEW },
     { name: "secret", tools: ["f.resources/read"], when: "args.uri.startsWith('test://template/7/')", then: "deny" },
+    { name: "oslo", tools: ["e.prompts/get"], when: "args.name == 'args-prompt'", then: REVIEW },
     { name: "hidden", tools: ["hidden.*"], then: "deny" },
   ];
   const { at, owner, only, actions } = await startMcpGate({ connectors, rules });
@@ -76,6 +77,7 @@ test("resource reads are judged and logged, and /mcp finds the server of each re
   expect((await actions()).map(({ tool }) => tool)).toEqual(["f.resources/read", "e.resources/read"]);
   await expect(read("test://template/7/data")).rejects.toThrow(/^Denied/);
   await expect(read("test://template/6/../7/data")).rejects.toThrow("normal form");
+  await expect(read("test://template/%37/data")).rejects.toThrow("normal form");
   await expect(read("other://a")).rejects.toThrow("Resource not found");
 
   await expect(read("test://static-binary", await connect("v2", at("?wait=0.2")))).rejects.toThrow(/^Not run yet/);
@@ -84,9 +86,16 @@ test("resource reads are judged and logged, and /mcp finds the server of each re
   const shut = await connect("v2", at("/hidden"));
   await expect(read("test://static-text", shut)).rejects.toThrow(/^Denied/);
   await expect(shut.subscribeResource({ uri: "test://static-text" })).rejects.toThrow("does not allow");
-  expect(hidden.received.filter(({ method }) => method.startsWith("resources/"))).toEqual([]);
+  await expect(shut.getPrompt({ name: "test_simple_prompt" })).rejects.toThrow(/^Denied/);
+  expect((await shut.listPrompts()).prompts).toEqual([]);
+  expect(hidden.received.filter(({ method }) => /^(resources|prompts)\//.test(method))).toEqual([]);
 
-  expect((await client.names()).filter((name) => name.includes("resources"))).toEqual([]);
+  expect((await client.names()).filter((name) => /resources|prompts/.test(name))).toEqual([]);
   expect((await client.listPrompts()).prompts.map(({ name }) => name)).toContain("e__simple-prompt");
   expect((await client.getPrompt({ name: "f__test_simple_prompt" })).messages).toHaveLength(1);
+  const held = client.getPrompt({ name: "e__args-prompt", arguments: { city: "Oslo" } });
+  const action = await only("pending");
+  expect(action).toMatchObject({ tool: "e.prompts/get", args: { name: "args-prompt", arguments: { city: "Oslo" } } });
+  await owner.approve(action);
+  expect((await held).messages[0].content.text).toContain("Oslo");
 });

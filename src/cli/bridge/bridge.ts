@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isJsonObject, type Json, type JsonObject, type JsonText } from "../../protocol/json.ts";
-import { encodeHeader, META, mirroredHeaders, NAMED_BY, RPC } from "../../protocol/mcp.ts";
-import { type Link, lost, RETRY_MS } from "./link.ts";
+import { encodeHeader, isReader, META, mirroredHeaders, NAMED_BY, RPC } from "../../protocol/mcp.ts";
+import { randomText } from "../../protocol/random.ts";
+import { type Link, Lost, RETRY_MS, Unreachable } from "./link.ts";
 
 const LISTS = ["tools", "prompts", "resources"];
+const MAX_TRIES = 3;
 
 /** Carries a stdio client's messages to the gate and back. They pass as text, so the gate's own checks see them whole. */
 export class Bridge {
@@ -15,6 +17,8 @@ export class Bridge {
   readonly #schemas = new Map<Json | undefined, Json | undefined>();
   /** Requests whose effect a restarted gate has forgotten. */
   readonly #settings = new Map<string, JsonText>();
+  /** The keys of calls whose answers never came, by call. The same call, made again, goes under the same key. */
+  readonly #unanswered = new Map<string, string>();
   #revision: string | undefined;
   #handshake: Promise<unknown> | undefined;
 
@@ -46,25 +50,37 @@ export class Bridge {
   async #ask(body: JsonText, { id, method }: JsonObject, params: JsonObject): Promise<void> {
     const request = { cancelled: false };
     this.#underWay.set(id, request);
+    const headers = this.#headersFor(method, params);
+    const call = JSON.stringify([method, params.name ?? params.uri, params.arguments]);
+    const earlierKey = this.#unanswered.get(call);
+    this.#unanswered.delete(call);
+    const key = earlierKey ?? (method === "tools/call" || isReader(String(method)) ? randomText(16) : undefined);
+    if (key) headers["idempotency-key"] = key;
+
     let answered = false;
-    try {
-      const headers = this.#headersFor(method, params);
-      const repeatable = method !== "tools/call" && method !== "resources/read";
-      const isCancelled = () => request.cancelled;
-      await this.#link.send({ body, headers, repeatable, isCancelled, signal: this.#closed.signal }, (text) => {
-        const message = parse(text);
-        if (message && !("method" in message)) {
-          answered = true;
-          if (isJsonObject(message.result)) this.#learn(method, message.result);
-        }
-        if (!request.cancelled) this.#write(text);
-      });
-      if (!answered) throw lost();
-    } catch (error) {
-      if (!answered && !request.cancelled) this.#fail(id, RPC.internal, (error as Error).message);
-    } finally {
-      this.#underWay.delete(id);
+    const onMessage = (text: JsonText) => {
+      const message = parse(text);
+      if (message && !("method" in message)) {
+        answered = true;
+        if (isJsonObject(message.result)) this.#learn(method, message.result);
+      }
+      if (!request.cancelled) this.#write(text);
+    };
+    const sent = { body, headers, isCancelled: () => request.cancelled, signal: this.#closed.signal };
+    let mayHaveArrived = earlierKey !== undefined;
+    for (let tries = 1; ; tries++) {
+      const fault: Error = await this.#link.send(sent, onMessage).then(
+        () => new Lost(),
+        (error) => error,
+      );
+      if (answered || request.cancelled) break;
+      mayHaveArrived ||= fault instanceof Lost || (fault instanceof Unreachable && fault.mayHaveArrived);
+      if (fault instanceof Lost && tries < MAX_TRIES) continue;
+      if (key && mayHaveArrived) this.#unanswered.set(call, key);
+      this.#fail(id, RPC.internal, explain(fault, key !== undefined && mayHaveArrived));
+      break;
     }
+    this.#underWay.delete(id);
   }
 
   /** A notification, or the answer to a server's question. */
@@ -112,7 +128,7 @@ export class Bridge {
     onReopen: () => void,
   ): Promise<void> {
     for (let onOpen = () => {}; !signal.aborted; onOpen = onReopen) {
-      const pauseMs = await this.#link.send({ body, headers, repeatable: true, signal }, onMessage, onOpen).then(
+      const pauseMs = await this.#link.send({ body, headers, signal }, onMessage, onOpen).then(
         () => RETRY_MS,
         () => 4 * RETRY_MS,
       );
@@ -121,7 +137,7 @@ export class Bridge {
   }
 
   async #sendAside(body: JsonText): Promise<void> {
-    const request = { body, headers: this.#headersFor(undefined, {}), repeatable: true, signal: this.#closed.signal };
+    const request = { body, headers: this.#headersFor(undefined, {}), signal: this.#closed.signal };
     await this.#link.send(request, () => {}).catch(() => {});
   }
 
@@ -156,6 +172,13 @@ export class Bridge {
   #fail(id: Json | undefined, code: number, message: string): void {
     if (!this.#closed.signal.aborted) this.#write(JSON.stringify({ jsonrpc: "2.0", id, error: { code, message } }));
   }
+}
+
+function explain(fault: Error, mayHaveRun: boolean): string {
+  if (mayHaveRun) {
+    return `This call may be waiting for approval, or may have run: ${fault.message}. Make exactly the same call again to find out, which will not run it twice.`;
+  }
+  return `Not run: ${fault.message}.${fault instanceof Unreachable ? " Start it with `countersign serve`." : ""}`;
 }
 
 function parse(text: string): JsonObject | undefined {

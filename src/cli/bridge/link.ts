@@ -7,12 +7,11 @@ export const RETRY_MS = 250;
 const OUTAGE_MS = 12_000;
 const NEVER_CONNECTED = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "EHOSTUNREACH", "ENETUNREACH"]);
 
-export interface LinkRequest {
+/** Each is safe to send twice: a call goes under its key. */
+interface LinkRequest {
   /** Without one, the request is a GET. */
   body?: JsonText;
   headers: Record<string, string>;
-  /** It may be sent again even if the gate may have received it. */
-  repeatable: boolean;
   signal: AbortSignal;
   /** Once true, it is not tried again. */
   isCancelled?(): boolean;
@@ -28,7 +27,7 @@ export class Link {
     this.#headers = { ...headers, accept: "application/json, text/event-stream", "content-type": "application/json" };
   }
 
-  /** Passes on each message of the reply as it was written. Rejects with a sentence for the model or the user. */
+  /** Passes on each message of the reply as it was written. */
   async send(request: LinkRequest, onMessage: (message: JsonText) => void, onOpen = () => {}): Promise<void> {
     const response = await this.#reach(request);
     const type = response.headers.get("content-type") ?? "";
@@ -41,43 +40,53 @@ export class Link {
       const parser = createParser({ onEvent: ({ data }) => onMessage(data) });
       for await (const text of response.body?.pipeThrough(new TextDecoderStream()) ?? []) parser.feed(text);
     } catch (cause) {
-      throw lost(cause);
+      throw new Lost(cause);
     }
   }
 
-  async #reach({ body, headers, repeatable, signal, isCancelled }: LinkRequest): Promise<Response> {
+  async #reach({ body, headers, signal, isCancelled }: LinkRequest): Promise<Response> {
     const method = body === undefined ? "GET" : "POST";
+    let mayHaveArrived = false;
     for (const giveUpAt = performance.now() + OUTAGE_MS; ; await sleep(RETRY_MS, undefined, { signal })) {
-      if (isCancelled?.()) throw new Error("Not run: it was cancelled.");
-      const isLastTry = performance.now() > giveUpAt;
+      if (isCancelled?.()) throw new Error("It was cancelled.");
+      let why: string;
       try {
         const all = { ...this.#headers, ...headers };
         const response = await fetch(this.#url, { method, body, headers: all, signal, redirect: "manual" });
-        // A node that is shutting down turns requests away unread. A proxy's 503 promises no such thing.
-        const isOwn = response.headers.get("content-type")?.startsWith("application/problem+json");
-        if (response.status !== 503 || !(isOwn || repeatable) || isLastTry) return response;
+        if (response.status < 502 || response.status > 504) return response;
         await response.body?.cancel();
+        // A node that is shutting down turns requests away unread. A proxy's error promises no such thing.
+        mayHaveArrived ||= !response.headers.get("content-type")?.startsWith("application/problem+json");
+        why = `HTTP ${response.status}`;
       } catch (error) {
         const cause = (error as Error).cause as NodeJS.ErrnoException | undefined;
-        if (!repeatable && !NEVER_CONNECTED.has(cause?.code ?? "")) throw lost(error);
-        if (!isLastTry) continue;
-        const why = cause?.code ?? cause?.message ?? (error as Error).message;
-        throw new Error(
-          `Not run: the gate at ${this.#url.origin} cannot be reached (${why}). Start it with \`countersign serve\`.`,
-        );
+        mayHaveArrived ||= !NEVER_CONNECTED.has(cause?.code ?? "");
+        why = cause?.code ?? cause?.message ?? (error as Error).message;
       }
+      if (performance.now() < giveUpAt) continue;
+      throw new Unreachable(`the gate at ${this.#url.origin} cannot be reached (${why})`, mayHaveArrived);
     }
   }
 }
 
-export function lost(cause?: unknown): Error {
-  const message =
-    "The connection to the gate was lost before its answer, so the call may be waiting for approval, or may have run. " +
-    "Ask the user to look in the gate's inbox before you try again.";
-  return new Error(message, { cause });
+/** The reply broke off. */
+export class Lost extends Error {
+  constructor(cause?: unknown) {
+    super("the connection to the gate was lost before its answer", { cause });
+  }
+}
+
+export class Unreachable extends Error {
+  readonly mayHaveArrived: boolean;
+
+  constructor(message: string, mayHaveArrived: boolean) {
+    super(message);
+    this.mayHaveArrived = mayHaveArrived;
+  }
 }
 
 async function refusalIn(response: Response): Promise<string> {
   const problem = (await response.json().catch(() => undefined)) as { detail?: string } | undefined;
-  return `The gate answered with HTTP ${response.status}. ${problem?.detail ?? ""}`.trim();
+  const detail = problem?.detail ? `: ${problem.detail.replace(/\.$/, "")}` : "";
+  return `the gate answered with HTTP ${response.status}${detail}`;
 }

@@ -1,13 +1,13 @@
 import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { DEFAULT_URL } from "../../protocol/address.ts";
 import { RUN_HEADER } from "../../protocol/mcp.ts";
 import { randomText } from "../../protocol/random.ts";
 import { Bridge } from "../bridge/bridge.ts";
+import { linesOf } from "../bridge/lines.ts";
 import { Link } from "../bridge/link.ts";
 
 /** After its input has ended, for answers that are on their way. Stock clients send SIGTERM after 2 s. */
@@ -45,18 +45,15 @@ async function serve(connector: string | undefined, options: Options): Promise<v
   });
   const bridge = new Bridge(link, (message) => process.stdout.write(`${message}\n`));
 
-  const lines = createInterface({ input: process.stdin });
   // A client that has gone takes its end of both pipes with it.
-  process.stdout.on("error", () => lines.close());
+  process.stdout.on("error", () => process.exit());
   const underWay = new Set<Promise<unknown>>();
-  for await (const line of lines) {
-    if (line.trim() === "") continue;
+  for await (const line of linesOf(process.stdin)) {
     const taken: Promise<unknown> = bridge.take(line).then(() => underWay.delete(taken));
     underWay.add(taken);
   }
   await Promise.race([Promise.all(underWay), sleep(LAST_ANSWERS_MS, undefined, { ref: false })]);
   bridge.close();
-  process.stdin.destroy();
 }
 
 function endpoint(connector: string | undefined, { url: given, wait }: Options): URL {

@@ -1,6 +1,6 @@
 import type { DiscoveredTool } from "../../policy/types.ts";
 import { isJsonObject } from "../../protocol/json.ts";
-import { READ_RESOURCE } from "../../protocol/mcp.ts";
+import { isReader } from "../../protocol/mcp.ts";
 import type { Target } from "./target.ts";
 
 const COMMENT_CHARS = 100;
@@ -27,7 +27,7 @@ rules: []
 
 /** A name goes into an allow rule only if it cannot be read as a pattern that covers other tools. */
 export function seemsHarmless({ name, annotations }: DiscoveredTool): boolean {
-  if (name === READ_RESOURCE) return true;
+  if (isReader(name)) return true;
   if (!isJsonObject(annotations) || !isPlain(name)) return false;
   return (
     annotations.readOnlyHint === true && annotations.destructiveHint !== true && annotations.openWorldHint !== true

@@ -3,13 +3,13 @@ import type { McpConnectorConfig } from "../../policy/config/index.ts";
 import { formatDuration } from "../../policy/duration.ts";
 import type { DiscoveredTool } from "../../policy/types.ts";
 import type { JsonObject } from "../../protocol/json.ts";
-import { mirroredHeaders, READ_RESOURCE } from "../../protocol/mcp.ts";
+import { isReader, mirroredHeaders, READ_RESOURCE } from "../../protocol/mcp.ts";
 import { type Redactor, redactor } from "../credentials.ts";
 import type { Bearer } from "../oauth/bearer.ts";
 import type { Connector, Outcome, Release } from "../types.ts";
 import type { Listener, News, Party } from "./listener.ts";
-import { isNormalUri } from "./resources.ts";
-import { asksForInput, finishRounds } from "./rounds.ts";
+import { isNormalUri } from "./readers.ts";
+import { type Ask, asksForInput, finishRounds } from "./rounds.ts";
 import type { Answer, Offer, Sent, Session } from "./session.ts";
 import { listTools, outcomeOf } from "./tools.ts";
 
@@ -20,7 +20,7 @@ export interface McpConnector extends Connector {
   refresh(): Promise<readonly DiscoveredTool[]>;
   /** Unset until the server has been reached. */
   offer(): Offer | undefined;
-  /** Passes on a request that is no action, such as one for a prompt. It never rejects. */
+  /** Passes on a request that is no action, such as one for a list. It never rejects. */
   relay(method: string, params: JsonObject, timeoutMs: number, party?: Party): Promise<Outcome>;
   /** Starts or ends the news of one resource, for as long as the session lasts. */
   follow(uri: string, wanted: boolean): Promise<void>;
@@ -96,12 +96,13 @@ export class McpUpstream implements McpConnector {
       if (!listed || (tool.listing && !hasSameSchemas(listed, tool.listing))) {
         return unsent("names a tool that the server has since changed or removed");
       }
-      if (tool.name === READ_RESOURCE) {
-        if (!isNormalUri(String(args.uri))) return unsent("names a URI that is not in its normal form");
-        return session.request(READ_RESOURCE, { ...args, ...more, _meta: { traceparent } }, party);
+      const _meta = this.#metaFor(traceparent, party.listener());
+      if (tool.name === READ_RESOURCE && !isNormalUri(String(args.uri))) {
+        return unsent("names a URI that is not in its normal form");
       }
+      if (isReader(tool.name)) return session.request(tool.name, { ...args, ...more, _meta }, party);
       const headers = session.mirrorsHeaders ? mirroredHeaders(listed.inputSchema, args) : undefined;
-      const params = { name: tool.name, arguments: args, ...more, _meta: { traceparent } };
+      const params = { name: tool.name, arguments: args, ...more, _meta };
       return session.request("tools/call", params, party, headers);
     };
     return this.#run(send, tool.timeoutMs, party, release.onCancel);
@@ -120,6 +121,17 @@ export class McpUpstream implements McpConnector {
     clearTimeout(this.#retry);
     for (const rounds of this.#rounds) rounds.abort("lost its connection");
     await Promise.all([...this.#sessions].map((session) => session.close()));
+  }
+
+  /** No rule or approver sees a client's `_meta`, so only the keys that the connector lists go on. */
+  #metaFor(traceparent: string, listener: Listener | undefined): JsonObject {
+    const meta: JsonObject = {};
+    for (const key of this.#config.meta) {
+      const value = listener?.meta[key];
+      if (value !== undefined) meta[key] = value;
+    }
+    meta.traceparent = traceparent;
+    return meta;
   }
 
   #run(send: Send, timeoutMs: number, party?: Party, onCancel?: Release["onCancel"]): Promise<Outcome> {
@@ -157,7 +169,11 @@ export class McpUpstream implements McpConnector {
     const rounds = new AbortController();
     attempt.cancel = (fault) => rounds.abort(fault);
     this.#rounds.add(rounds);
-    const last = await finishRounds(answer, (more) => send(session, more), party, this.#redact, rounds.signal);
+    const ask: Ask = async (key, question) => {
+      if (question.method === "roots/list" && session.roots) return { result: session.roots };
+      return await party.listener()?.ask(key, question, rounds.signal);
+    };
+    const last = await finishRounds(answer, (more) => send(session, more), ask, this.#redact, rounds.signal);
     this.#rounds.delete(rounds);
     return last;
   }

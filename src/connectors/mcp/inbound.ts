@@ -22,9 +22,15 @@ export class Inbound {
   readonly #questions = new Map<Json | undefined, { client: string; withdrawal: AbortController }>();
   readonly #tell: (news: News) => void;
   readonly #answer: (id: Json | undefined, reply: Reply) => void;
+  readonly #roots: JsonObject | undefined;
   #asked = 0;
 
-  constructor(tell: (news: News) => void, answer: (id: Json | undefined, reply: Reply) => void) {
+  constructor(
+    tell: (news: News) => void,
+    roots: JsonObject | undefined,
+    answer: (id: Json | undefined, reply: Reply) => void,
+  ) {
+    this.#roots = roots;
     this.#tell = tell;
     this.#answer = answer;
   }
@@ -84,9 +90,10 @@ export class Inbound {
   }
 
   async #ask({ id, method, params }: JsonObject, streamOf: string | undefined): Promise<void> {
+    // To a server of the older revision, roots are a setting of the whole session, so no one client may give them.
+    if (method === "roots/list") return this.#answer(id, this.#roots ? { result: this.#roots } : NOBODY);
     const listener = streamOf === undefined ? this.#soleListener() : this.#listenerOf(streamOf);
-    // To a server of the older revision, roots are a setting of the whole session, which other agents share.
-    if (!listener || method === "roots/list" || isTooDeep(params ?? null)) return this.#answer(id, NOBODY);
+    if (!listener || isTooDeep(params ?? null)) return this.#answer(id, NOBODY);
     const withdrawal = new AbortController();
     this.#questions.set(id, { client: listener.client, withdrawal });
     const reply = await listener.ask(`question-${++this.#asked}`, { method, params } as Question, withdrawal.signal);

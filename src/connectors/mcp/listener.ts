@@ -10,6 +10,8 @@ export interface Listener {
   readonly client: string;
   /** Which questions it can answer, as MCP's client capabilities. */
   readonly capabilities: JsonObject;
+  /** Its request's `_meta`. */
+  readonly meta: JsonObject;
   /** Unset if it wants no log messages. */
   readonly logLevel: string | undefined;
   readonly wantsProgress: boolean;

@@ -2,12 +2,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
 import type { Redactor } from "../credentials.ts";
 import { isTooDeep } from "./depth.ts";
-import type { Party, Question } from "./listener.ts";
+import type { Question, Reply } from "./listener.ts";
 import type { Answer, Sent } from "./session.ts";
 
 const MAX_ROUNDS = 100;
 /** Before going back to a server that asked for nothing but time. */
 const PAUSE_MS = 250;
+
+/** Undefined if nobody is there to answer. */
+export type Ask = (key: string, question: Question) => Promise<Reply | undefined>;
 
 export function asksForInput(answer: Answer): answer is Answer & { kind: "result" } {
   return answer.kind === "result" && answer.value.resultType === "input_required";
@@ -20,7 +23,7 @@ export function asksForInput(answer: Answer): answer is Answer & { kind: "result
 export async function finishRounds(
   first: Answer,
   resend: (more: JsonObject) => Sent,
-  party: Party,
+  ask: Ask,
   redact: Redactor,
   signal: AbortSignal,
 ): Promise<Answer> {
@@ -31,7 +34,7 @@ export async function finishRounds(
     if (isTooDeep(answer.value)) return unfinished("asked for input that is nested too deeply");
     const { inputRequests, requestState } = answer.value;
     const questions = isJsonObject(inputRequests) ? JSON.parse(redact.json(JSON.stringify(inputRequests))) : {};
-    const inputResponses = await gather(questions, party, signal);
+    const inputResponses = await gather(questions, ask, signal);
     if (!inputResponses || signal.aborted) return unfinished("needed input that no client gave");
     const sent = resend({ inputResponses, ...(requestState !== undefined && { requestState }) });
     const cancel = () => sent.cancel(signal.reason);
@@ -44,12 +47,13 @@ export async function finishRounds(
   return answer.kind === "error" ? { ...answer, afterInput: true } : answer;
 }
 
-async function gather(questions: JsonObject, party: Party, signal: AbortSignal): Promise<JsonObject | undefined> {
+async function gather(questions: JsonObject, ask: Ask, signal: AbortSignal): Promise<JsonObject | undefined> {
   const entries = Object.entries(questions);
   if (entries.length === 0) return sleep(PAUSE_MS, {});
-  const listener = party.listener();
-  if (!listener || signal.aborted || !entries.every(([, question]) => isJsonObject(question))) return undefined;
-  const replies = await Promise.all(entries.map(([key, question]) => listener.ask(key, question as Question, signal)));
-  const results = replies.flatMap((reply, at) => ("result" in reply ? [[entries[at]?.[0], reply.result]] : []));
+  if (signal.aborted || !entries.every(([, question]) => isJsonObject(question))) return undefined;
+  const replies = await Promise.all(entries.map(([key, question]) => ask(key, question as Question)));
+  const results = replies.flatMap((reply, at) =>
+    reply && "result" in reply ? [[entries[at]?.[0], reply.result]] : [],
+  );
   return results.length === entries.length ? Object.fromEntries(results) : undefined;
 }

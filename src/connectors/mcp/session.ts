@@ -1,3 +1,5 @@
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import {
   Client,
   type JSONRPCMessage,
@@ -55,6 +57,8 @@ const OWN_ID = /"id"\s*:\s*"(countersign-\d+)"/;
  * so that they arrive exactly as written, and so that we know whether a request can have been received.
  */
 export class Session {
+  /** The answer to `roots/list`, where the connector sets one. */
+  readonly roots: JsonObject | undefined;
   readonly #config: McpConnectorConfig;
   readonly #events: SessionEvents;
   readonly #redact: Redactor;
@@ -75,7 +79,10 @@ export class Session {
     this.#redact = redact;
     this.#bearer = bearer;
     this.#events = events;
-    this.#inbound = new Inbound(events.news, (id, reply) => {
+    const uriOf = (root: string) =>
+      /^file:/i.test(root) ? root : pathToFileURL(resolve(config.cwd ?? "/", root)).href;
+    this.roots = config.roots && { roots: config.roots.map((root) => ({ uri: uriOf(root) })) };
+    this.#inbound = new Inbound(events.news, this.roots, (id, reply) => {
       this.#wire?.send({ jsonrpc: "2.0", id, ...reply } as JSONRPCMessage).catch(() => {});
     });
   }
@@ -215,7 +222,10 @@ export class Session {
     };
     const wire: Wire = new Kind(this.#config, tap, this.#bearer);
     this.#wire = wire;
-    this.#client = new Client(CLIENT_INFO, { capabilities: CAPABILITIES, versionNegotiation: { mode } });
+    this.#client = new Client(CLIENT_INFO, {
+      capabilities: this.#withRoots(CAPABILITIES),
+      versionNegotiation: { mode },
+    });
     await this.#client.connect(wire);
     const toSdk = wire.onmessage;
     wire.onmessage = (message, extra) => Inbound.takes(message) || toSdk?.(message, extra);
@@ -224,9 +234,16 @@ export class Session {
 
   #message(head: { id?: string; method: string }, params: JsonObject, listener?: Listener): JSONRPCMessage {
     if (!this.#envelope) return { jsonrpc: "2.0", ...head, params } as JSONRPCMessage;
-    const client = { [META.capabilities]: listener?.capabilities ?? {}, [META.logLevel]: listener?.logLevel };
+    const client = {
+      [META.capabilities]: this.#withRoots(listener?.capabilities ?? {}),
+      [META.logLevel]: listener?.logLevel,
+    };
     const _meta = { ...(params._meta as JsonObject | undefined), ...this.#envelope, ...client };
     return { jsonrpc: "2.0", ...head, params: { ...params, _meta } } as JSONRPCMessage;
+  }
+
+  #withRoots(capabilities: JsonObject): JsonObject {
+    return this.roots ? { ...capabilities, roots: {} } : capabilities;
   }
 
   #claim(text: string, request: string | undefined): boolean {

@@ -1,11 +1,11 @@
 import type { DiscoveredTool } from "../../policy/types.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../protocol/json.ts";
-import { READ_RESOURCE, RPC } from "../../protocol/mcp.ts";
+import { isReader, RPC } from "../../protocol/mcp.ts";
 import type { Redactor } from "../credentials.ts";
 import { withMembers } from "../results.ts";
 import type { Outcome } from "../types.ts";
 import { isTooDeep, MAX_LEVELS } from "./depth.ts";
-import { RESOURCE_READER } from "./resources.ts";
+import { readersFor } from "./readers.ts";
 import type { Answer, Session } from "./session.ts";
 
 const MAX_TOOLS = 10_000;
@@ -27,8 +27,8 @@ export async function listTools(
   signal: AbortSignal,
   warn: (message: string) => void,
 ): Promise<DiscoveredTool[]> {
-  const reader = session.offer.capabilities.resources ? [RESOURCE_READER] : [];
-  if (!session.offer.capabilities.tools) return reader;
+  const readers = readersFor(session.offer.capabilities);
+  if (!session.offer.capabilities.tools) return readers;
   const entries: Json[] = [];
   const cursors = new Set<string>();
   for (let params: JsonObject | undefined = {}; params; ) {
@@ -42,7 +42,7 @@ export async function listTools(
     cursors.add(nextCursor);
     params = { cursor: nextCursor };
   }
-  return [...usableTools(entries, warn).map((tool) => withoutCredentials(tool, redact)), ...reader];
+  return [...usableTools(entries, warn).map((tool) => withoutCredentials(tool, redact)), ...readers];
 }
 
 function usableTools(entries: Json[], warn: (message: string) => void): DiscoveredTool[] {
@@ -60,7 +60,7 @@ function usableTools(entries: Json[], warn: (message: string) => void): Discover
 }
 
 function faultOf(tool: JsonObject): string | undefined {
-  if (tool.name === READ_RESOURCE) return "as a tool, though the name stands for reading its resources";
+  if (isReader(String(tool.name))) return "as a tool, though the name stands for reading its resources or prompts";
   if (!isJsonObject(tool.inputSchema)) return "without an input schema";
   return isTooDeep(tool) ? `with more than ${MAX_LEVELS} levels of nesting` : undefined;
 }

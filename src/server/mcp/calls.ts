@@ -3,14 +3,15 @@ import { propose } from "../../gate/propose.ts";
 import { toolOf } from "../../gate/tools.ts";
 import { isSettled } from "../../gate/wait.ts";
 import { isJsonObject, type JsonObject, type JsonText } from "../../protocol/json.ts";
-import { READ_RESOURCE, RPC } from "../../protocol/mcp.ts";
+import { GET_PROMPT, READ_RESOURCE, RPC } from "../../protocol/mcp.ts";
 import { Problem } from "../../protocol/problem.ts";
 import { isHeld } from "../../protocol/states.ts";
 import { CANCEL_TOOL, callerOf, findTool, policyOf, WAIT_TOOL } from "./catalog.ts";
 import { type Exchange, rpcError, textParam } from "./exchange.ts";
 import { cancelAction, type Followed, follow, noteAnswer } from "./follow.ts";
 import { Line } from "./line.ts";
-import { describe, refusal, resourceResult, toolResult } from "./replies.ts";
+import { findPrompt } from "./prompts.ts";
+import { describe, readResult, refusal, toolResult } from "./replies.ts";
 import { ownerOf } from "./resources.ts";
 import { checkMirroredHeaders, complete, uncached } from "./revisions.ts";
 import { inputRequired, roundOf } from "./rounds.ts";
@@ -33,14 +34,30 @@ export async function callTool(exchange: Exchange): Promise<JsonText> {
   }
 }
 
-export async function readResource(exchange: Exchange): Promise<JsonText> {
+export function readResource(exchange: Exchange): Promise<JsonText> {
   const uri = textParam(exchange, "uri");
+  return read(exchange, uncached, async () => [`${(await ownerOf(exchange, uri)).name}.${READ_RESOURCE}`, { uri }]);
+}
+
+export function getPrompt(exchange: Exchange): Promise<JsonText> {
+  const { arguments: given } = exchange.params;
+  return read(exchange, complete, async () => {
+    const { upstream, name } = await findPrompt(exchange, textParam(exchange, "name"));
+    return [`${upstream.name}.${GET_PROMPT}`, { name, ...(given && { arguments: given }) }];
+  });
+}
+
+async function read(
+  exchange: Exchange,
+  frame: typeof complete,
+  asCall: () => Promise<[tool: string, args: JsonObject]>,
+): Promise<JsonText> {
   const round = roundOf(exchange);
   const { action, asking } = round?.id
     ? await follow(exchange, round.id, undefined, round)
-    : await call(exchange, `${(await ownerOf(exchange, uri)).name}.${READ_RESOURCE}`, { uri });
+    : await call(exchange, ...(await asCall()));
   await noteAnswer(exchange, action);
-  return asking ? inputRequired(exchange, action.id, asking) : uncached(exchange, resourceResult(exchange, action));
+  return asking ? inputRequired(exchange, action.id, asking) : frame(exchange, readResult(exchange, action));
 }
 
 async function start(exchange: Exchange, name: string, args: JsonObject): Promise<Followed> {
@@ -58,6 +75,8 @@ async function call(exchange: Exchange, tool: string, args: JsonObject): Promise
   const traceparent = meta.traceparent ?? headers.traceparent;
   const lines: Line[] = [];
   const context = {
+    idempotencyKey: exchange.key,
+    joins: true,
     waits: true,
     hasLeft: () => exchange.out.hasLeft,
     traceparent: typeof traceparent === "string" ? traceparent : undefined,

@@ -7,7 +7,7 @@ import { type Caller, findCaller } from "../../identity/callers.ts";
 import { BUILT_IN } from "../../policy/envelopes/tools.ts";
 import type { Policy, Tool } from "../../policy/types.ts";
 import type { JsonObject } from "../../protocol/json.ts";
-import { READ_RESOURCE } from "../../protocol/mcp.ts";
+import { isReader } from "../../protocol/mcp.ts";
 import { aliasOf } from "../../protocol/tool-alias.ts";
 import type { Exchange, Visit } from "./exchange.ts";
 
@@ -106,10 +106,6 @@ export async function findTool(visit: Visit, name: string): Promise<Tool | undef
   return [...open, ...pinned].find(isIt);
 }
 
-export function readsResource(toolId: string): boolean {
-  return toolId.slice(toolId.indexOf(".") + 1) === READ_RESOURCE;
-}
-
 function isCallable(tool: Tool): boolean {
-  return tool.runsAt === "gate" && tool.name !== READ_RESOURCE;
+  return tool.runsAt === "gate" && !isReader(tool.name);
 }

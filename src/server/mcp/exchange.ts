@@ -23,6 +23,8 @@ export interface Visit {
   /** Unset on the endpoint that serves all connectors. */
   connector: string | undefined;
   run: string | undefined;
+  /** The `Idempotency-Key` header. */
+  key: string | undefined;
   /** Tells one client from another as far as can be. Two agents never share it. */
   client: string;
   headers: IncomingHttpHeaders;

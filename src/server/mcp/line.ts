@@ -74,6 +74,10 @@ export class Line implements Listener {
     return answerable(this.#latest.capabilities);
   }
 
+  get meta(): JsonObject {
+    return this.#latest.meta;
+  }
+
   get logLevel(): string | undefined {
     return this.#latest.door.sessions.logLevelOf(this.#latest);
   }

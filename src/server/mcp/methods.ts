@@ -1,10 +1,10 @@
 import type { JsonObject, JsonText } from "../../protocol/json.ts";
 import { HANDSHAKE_REVISIONS, META, MODERN_REVISION, RPC } from "../../protocol/mcp.ts";
 import { VERSION } from "../../protocol/version.ts";
-import { callTool, readResource } from "./calls.ts";
+import { callTool, getPrompt, readResource } from "./calls.ts";
 import { listedTools } from "./catalog.ts";
 import { type Exchange, type Handler, rpcError, textParam } from "./exchange.ts";
-import { completeArgument, getPrompt, listPrompts } from "./prompts.ts";
+import { completeArgument, listPrompts } from "./prompts.ts";
 import { listResources } from "./resources.ts";
 import { uncached } from "./revisions.ts";
 import { LOG_LEVELS } from "./sessions.ts";

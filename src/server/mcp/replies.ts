@@ -4,15 +4,15 @@ import { connectorConfig, toolOf } from "../../gate/tools.ts";
 import { viewOf } from "../../gate/view.ts";
 import { identify } from "../../identity/callers.ts";
 import type { Json, JsonText } from "../../protocol/json.ts";
-import { RPC } from "../../protocol/mcp.ts";
+import { isReader, RPC } from "../../protocol/mcp.ts";
 import { hasEnded, isHeld } from "../../protocol/states.ts";
 import type { Action } from "../../store/actions.ts";
-import { CANCEL_TOOL, policyOf, readsResource, WAIT_TOOL } from "./catalog.ts";
+import { CANCEL_TOOL, policyOf, WAIT_TOOL } from "./catalog.ts";
 import { type Exchange, RpcError, rpcError } from "./exchange.ts";
 
 /** In `_meta` or in an error's `data`, for programs: the action's id, state and link. */
 const ACTION_KEY = "countersign/action";
-/** For a read of a resource that the gate has not let through. JSON-RPC leaves this code to applications. */
+/** For a read of a resource or a prompt that the gate has not let through. JSON-RPC leaves this code to applications. */
 const NOT_READ = -31000;
 
 const textBlock = (text: string): JsonText => JSON.stringify({ type: "text", text });
@@ -42,7 +42,8 @@ function withNextStep(text: string, { id, state, routine }: Action): string {
 /** An action as the result of a tool call. Throws where its server answered with a JSON-RPC error. */
 export function toolResult(exchange: Exchange, action: Action): JsonText {
   const { result } = action.notes.value;
-  const native = connectorConfig(policyOf(exchange), action.tool)?.type === "mcp" && !readsResource(action.tool);
+  const name = action.tool.slice(action.tool.indexOf(".") + 1);
+  const native = connectorConfig(policyOf(exchange), action.tool)?.type === "mcp" && !isReader(name);
   if (action.state === "executed" && result !== undefined && !action.reconciled) {
     const answer = native ? result : `{"content":[${textBlock(result)}],"structuredContent":${result}}`;
     return action.supersedes ? withEditNotice(answer, describe(exchange, action).args) : answer;
@@ -57,8 +58,8 @@ export function toolResult(exchange: Exchange, action: Action): JsonText {
   return JSON.stringify({ content: [{ type: "text", text }], _meta: facts });
 }
 
-/** A resource has no place for the gate's own words, so anything but its contents is an error. */
-export function resourceResult(exchange: Exchange, action: Action): JsonText {
+/** A resource or a prompt has no place for the gate's own words, so anything but its contents is an error. */
+export function readResult(exchange: Exchange, action: Action): JsonText {
   const { result } = action.notes.value;
   if (action.state === "executed" && result !== undefined) return result;
   const { text, facts } = describe(exchange, action);

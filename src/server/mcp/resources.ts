@@ -1,26 +1,16 @@
-import { lastKnown } from "../../gate/gate.ts";
-import { isWithinReach } from "../../gate/oauth/enforce.ts";
-import { toolOf } from "../../gate/tools.ts";
 import type { JsonText } from "../../protocol/json.ts";
 import { READ_RESOURCE, RPC } from "../../protocol/mcp.ts";
-import { callerOf, policyOf, type Upstream } from "./catalog.ts";
-import { type Exchange, rpcError, type Visit } from "./exchange.ts";
+import type { Upstream } from "./catalog.ts";
+import { type Exchange, rpcError } from "./exchange.ts";
 import { uncached } from "./revisions.ts";
-import { offering, pageOf, wholeList } from "./upstreams.ts";
-
-/** Like a tool that policy always denies, resources that can never be read are neither listed nor followed. */
-export function isReadable(visit: Visit, connector: string): boolean {
-  const policy = policyOf(visit);
-  const reader = toolOf(visit.door.gate, policy, `${connector}.${READ_RESOURCE}`);
-  const caller = callerOf(visit);
-  if (!reader || !caller || policy.alwaysDenies(reader)) return false;
-  return isWithinReach(lastKnown(visit.door.gate), policy, caller, reader);
-}
+import { isReadable, offering, pageOf, wholeList } from "./upstreams.ts";
 
 export async function listResources(exchange: Exchange): Promise<JsonText> {
   const { method } = exchange;
   const member = method === "resources/list" ? "resources" : "resourceTemplates";
-  const upstreams = (await offering(exchange, "resources")).filter(({ name }) => isReadable(exchange, name));
+  const upstreams = (await offering(exchange, "resources")).filter(({ name }) =>
+    isReadable(exchange, name, READ_RESOURCE),
+  );
   if (upstreams[0] && upstreams.length === 1) return uncached(exchange, await pageOf(exchange, upstreams[0]));
   const lists = await Promise.all(upstreams.map((upstream) => wholeList(upstream, method, member)));
   return uncached(exchange, JSON.stringify({ [member]: lists.flat() }));
@@ -29,7 +19,7 @@ export async function listResources(exchange: Exchange): Promise<JsonText> {
 /** URIs keep their spelling, since results link to them. So among several servers, the one that lists it is asked. */
 export async function ownerOf(exchange: Exchange, uri: string): Promise<Upstream> {
   const all = await offering(exchange, "resources");
-  const readable = all.filter(({ name }) => isReadable(exchange, name));
+  const readable = all.filter(({ name }) => isReadable(exchange, name, READ_RESOURCE));
   let owners = readable.length > 0 ? readable : all;
   if (owners.length > 1) {
     const claims = await Promise.all(owners.map((upstream) => claimOn(upstream, uri)));

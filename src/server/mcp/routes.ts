@@ -73,6 +73,8 @@ function foreignOrigin(gate: Gate, origin: string | undefined): Problem | undefi
   return new Problem("cross_origin", "A page may use this endpoint only from the gate's own origin, or from loopback.");
 }
 
+const isLabel = (header: string | undefined) => header === undefined || Label.safeParse(header).success;
+
 function visitOf(door: Door, request: Request, reply: FastifyReply): Visit {
   const { credential, headers, params, query } = request;
   const { name: agent } = asAgent(identify(lastKnown(door.gate), credential)).agent;
@@ -82,8 +84,12 @@ function visitOf(door: Door, request: Request, reply: FastifyReply): Visit {
   }
   const run = headers[RUN_HEADER] as string | undefined;
   const session = headers["mcp-session-id"] ?? "";
-  if ((run !== undefined && !Label.safeParse(run).success) || session.length > MAX_SESSION_CHARS) {
-    throw new Problem("invalid_request", "The Countersign-Run or Mcp-Session-Id header is empty or too long.");
+  const key = headers["idempotency-key"] as string | undefined;
+  if (!isLabel(run) || !isLabel(key) || session.length > MAX_SESSION_CHARS) {
+    throw new Problem(
+      "invalid_request",
+      "The Countersign-Run, Idempotency-Key or Mcp-Session-Id header is empty or too long.",
+    );
   }
   return {
     door,
@@ -91,6 +97,7 @@ function visitOf(door: Door, request: Request, reply: FastifyReply): Visit {
     agent,
     connector: params.connector,
     run,
+    key,
     client: `${agent}\n${run ?? ""}\n${session}`,
     headers,
     answerBy: performance.now() + seconds * 1000,

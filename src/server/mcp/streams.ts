@@ -5,11 +5,11 @@ import { storedPolicy } from "../../gate/stored-policy.ts";
 import { upstreamOf } from "../../gate/tools.ts";
 import { findCaller } from "../../identity/callers.ts";
 import type { JsonText } from "../../protocol/json.ts";
-import { META } from "../../protocol/mcp.ts";
+import { META, READ_RESOURCE } from "../../protocol/mcp.ts";
 import { Problem } from "../../protocol/problem.ts";
 import type { Visit } from "./exchange.ts";
-import { isReadable } from "./resources.ts";
 import { admitsLog } from "./sessions.ts";
+import { isReadable } from "./upstreams.ts";
 
 export const LISTS = ["tools", "prompts", "resources"] as const;
 type List = (typeof LISTS)[number];
@@ -156,7 +156,7 @@ export class Streams {
   }
 
   #mayRead({ visit }: Stream, connector: string): boolean {
-    return this.#hasPolicy() && isReadable(visit, connector);
+    return this.#hasPolicy() && isReadable(visit, connector, READ_RESOURCE);
   }
 
   #hasPolicy(): boolean {

@@ -1,10 +1,10 @@
 import { isJsonObject, type JsonText } from "../../protocol/json.ts";
-import { RPC } from "../../protocol/mcp.ts";
+import { READ_RESOURCE, RPC } from "../../protocol/mcp.ts";
 import { randomText } from "../../protocol/random.ts";
 import { type Exchange, RpcError, rpcError, textParam, type Visit } from "./exchange.ts";
-import { isReadable, ownerOf } from "./resources.ts";
+import { ownerOf } from "./resources.ts";
 import { LISTS, notify } from "./streams.ts";
-import { reach } from "./upstreams.ts";
+import { isReadable, reach } from "./upstreams.ts";
 
 const MAX_URI_CHARS = 4096;
 
@@ -57,7 +57,7 @@ export async function listen(exchange: Exchange): Promise<undefined> {
 async function addSubscription(exchange: Exchange, subscriber: string, uri: string): Promise<void> {
   if (uri.length > MAX_URI_CHARS) throw rpcError(RPC.invalidParams, `The URI is over ${MAX_URI_CHARS} characters.`);
   const { name } = await ownerOf(exchange, uri);
-  if (!isReadable(exchange, name))
+  if (!isReadable(exchange, name, READ_RESOURCE))
     throw rpcError(RPC.invalidParams, "The policy does not allow reading this resource.");
   await exchange.door.streams.subscribe(exchange.agent, subscriber, name, uri);
 }

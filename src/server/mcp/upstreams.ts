@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Outcome } from "../../connectors/types.ts";
+import { lastKnown } from "../../gate/gate.ts";
+import { isWithinReach } from "../../gate/oauth/enforce.ts";
+import { toolOf } from "../../gate/tools.ts";
 import { isJsonObject, type JsonObject, type JsonText } from "../../protocol/json.ts";
 import { RPC } from "../../protocol/mcp.ts";
-import { type Upstream, upstreamsOf } from "./catalog.ts";
+import { callerOf, policyOf, type Upstream, upstreamsOf } from "./catalog.ts";
 import { type Exchange, rpcError, type Visit } from "./exchange.ts";
 import { upstreamError } from "./replies.ts";
 
@@ -24,6 +27,15 @@ export async function reach(visit: Visit): Promise<Upstream[]> {
 
 export async function offering(visit: Visit, capability: string): Promise<Upstream[]> {
   return (await reach(visit)).filter(({ server }) => server.offer()?.capabilities[capability]);
+}
+
+/** Like a tool that policy always denies, resources or prompts that can never be read are neither listed nor followed. */
+export function isReadable(visit: Visit, connector: string, readerName: string): boolean {
+  const policy = policyOf(visit);
+  const reader = toolOf(visit.door.gate, policy, `${connector}.${readerName}`);
+  const caller = callerOf(visit);
+  if (!reader || !caller || policy.alwaysDenies(reader)) return false;
+  return isWithinReach(lastKnown(visit.door.gate), policy, caller, reader);
 }
 
 export function resultOf(exchange: Exchange, { state, result, reason }: Outcome): JsonText {
