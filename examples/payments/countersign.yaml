@@ -19,7 +19,7 @@ connectors:
           required: [payee, iban, amount]
           properties:
             payee: { type: string, maxLength: 70 }
-            # Lists compare exactly, so an account has one spelling: upper case, with no spaces.
+            # One spelling for each account: upper case, with no spaces.
             iban: { type: string, pattern: "^[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}$" }
             amount: { type: number, exclusiveMinimum: 0, multipleOf: 0.01 }
 

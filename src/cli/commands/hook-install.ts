@@ -5,7 +5,7 @@ import { lastAddress } from "../../gate/address.ts";
 import { withPreset } from "../hook-install/preset.ts";
 import { prove, SAMPLE } from "../hook-install/proof.ts";
 import { openTarget, withTarget } from "../hook-install/target.ts";
-import { collect, locationOf, print } from "../options.ts";
+import { collect, locationOf, namedConfig, print } from "../options.ts";
 import { configToExtend } from "../setup/config-file.ts";
 import { readIfThere, saveConfig } from "../setup/extend.ts";
 import { OWN_COMMAND, replaceFile } from "../setup/files.ts";
@@ -110,7 +110,7 @@ function joinGate(token: string, tokenFile: string, { url, connector }: Options)
 async function prepareGate(command: Command, host: Host, tokenFile: string, options: Options): Promise<Prepared> {
   const { dataDir } = locationOf(command);
   const prepared = await withStore(command, async (store) => {
-    const config = configToExtend(command.optsWithGlobals().config || undefined, store.records);
+    const config = configToExtend(namedConfig(command), store.records);
     const { source, connector } = withPreset({ file: config, source: readIfThere(config) }, dataDir);
     const inForce = await saveConfig(store, { file: config, source });
     const { enrolment } = await setUpAgent(store, { name: host, owner: options.owner, tokenFile });
