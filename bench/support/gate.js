@@ -29,7 +29,7 @@ export async function startGate(config, { databaseUrl = "", beforeServing = () =
   cli("person", "add", "checker@example.com", "--role", "finance");
   const personToken = cli("person", "token", "checker@example.com").token;
 
-  beforeServing(env);
+  await beforeServing(env);
 
   const profile = process.env.BENCH_PROFILE ? ["--cpu-prof", `--cpu-prof-dir=${process.env.BENCH_PROFILE}`] : [];
   const stdio = ["ignore", "pipe", "inherit"];
