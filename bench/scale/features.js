@@ -2,18 +2,16 @@
 import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { parse } from "yaml";
 import { createGate } from "../../dist/client/index.js";
 import { defer, scratchDir } from "../support/clean-up.js";
 import { startGate } from "../support/gate.js";
 import { refundArgs } from "../support/refunds.js";
-import { importArgs, importsConfig, LARGEST_BYTES, SHAPES, withTools } from "./inputs.js";
+import { importArgs, importsConfig, LARGEST_BYTES, SHAPES, upstreamWith, withTools } from "./inputs.js";
 import { cpuMs, runCommand } from "./usage.js";
 import { allowed, inParallel, reviewedImport, waiters } from "./work.js";
 
-const UPSTREAM = fileURLToPath(new URL("./upstream.js", import.meta.url));
 const PRESET = new URL("../../presets/coding-agent.yaml", import.meta.url);
 
 function configFor(toolUrl, tools, listFile) {
@@ -23,7 +21,7 @@ function configFor(toolUrl, tools, listFile) {
   config.connectors.billing.tools.screened = refund;
   Object.assign(config.connectors, connectors, {
     local: { type: "caller", tools: { import: { input: imports.input } } },
-    upstream: { type: "mcp", command: [process.execPath, UPSTREAM, String(tools)] },
+    upstream: upstreamWith(tools),
   });
   Object.assign(config.reviews, reviews);
   config.lists = { blocked: { file: listFile, refresh: "1h", maxAge: "2h" } };

@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { refundsConfig } from "../support/refunds.js";
 
 /** Just under the limit on a request's body. */
@@ -62,4 +63,12 @@ export function withTools(config, count) {
     });
   }
   return config;
+}
+
+/** A connector to an MCP server with so many tools. */
+export function upstreamWith(count) {
+  return {
+    type: "mcp",
+    command: [process.execPath, fileURLToPath(new URL("./upstream.js", import.meta.url)), `${count}`],
+  };
 }

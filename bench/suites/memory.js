@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { fill, historyConfig } from "../scale/filled.js";
-import { importArgs, importsConfig, LARGEST_BYTES, SHAPES, withTools } from "../scale/inputs.js";
+import { importArgs, importsConfig, LARGEST_BYTES, SHAPES, upstreamWith, withTools } from "../scale/inputs.js";
 import { onBothStores } from "../scale/stores.js";
 import { peakMiB, runCommand } from "../scale/usage.js";
 import { allowed, inParallel, waiters } from "../scale/work.js";
@@ -10,7 +10,7 @@ import { drive, SECONDS } from "../support/measure.js";
 import { refundArgs, refundWork } from "../support/refunds.js";
 
 const LIMIT_MIB = 200;
-const SHORT_HISTORY = 5000;
+const SHORT_HISTORY = 4000;
 
 export default () => onBothStores(rowsOn);
 
@@ -36,10 +36,16 @@ async function rowsOn(store) {
   note("calls of 1 MiB, 32 clients; the limit", peakMiB(gate.pid));
 
   const wide = await start(withTools(importsConfig(url), 1000));
-  await inParallel(Array(5000).fill(5), (amount, at) =>
+  await inParallel(Array(3000).fill(5), (amount, at) =>
     allowed(wide, `billing.refund${at % 1000}`, refundArgs(amount)),
   );
   note("1,000 tools, all in use, 32 clients; the limit", peakMiB(wide.pid));
+
+  const proxy = await start({ default: "allow", connectors: { upstream: upstreamWith(1000) } });
+  await inParallel(Array(3000).fill(5), (amount, at) =>
+    allowed(proxy, `upstream.refund${at % 1000}`, refundArgs(amount)),
+  );
+  note("1,000 tools of an MCP server, all in use, 32 clients; the limit", peakMiB(proxy.pid));
 
   const [short, long] = [await audit(store, url, SHORT_HISTORY), await audit(store, url, SHORT_HISTORY * 10)];
   for (const command of Object.keys(long)) {

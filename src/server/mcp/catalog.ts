@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from "node:timers/promises";
 import type { McpConnector } from "../../connectors/mcp/connector.ts";
 import { lastKnown } from "../../gate/gate.ts";
 import { listTools } from "../../gate/list-tools.ts";
@@ -13,6 +14,8 @@ import type { Exchange, Visit } from "./exchange.ts";
 
 /** Model APIs allow 64 characters, and hosts put `mcp__countersign__` in front. */
 const MAX_NAME_CHARS = 46;
+/** A tool's first listing compiles its output schema, which takes about a millisecond. */
+const TOOLS_AT_ONCE = 20;
 export const WAIT_TOOL = "countersign_wait";
 export const CANCEL_TOOL = "countersign_cancel";
 const OWN_NAMES = [WAIT_TOOL, CANCEL_TOOL, "countersign_plan"];
@@ -82,12 +85,14 @@ export function upstreamsOf(visit: Visit): Upstream[] {
 
 export async function listedTools(exchange: Exchange): Promise<JsonObject[]> {
   const { listable } = await import("./listable.ts");
-  const listed = (await listTools(exchange.door.gate, exchange.credential, exchange.connector)).flatMap((tool) => {
+  const listed: JsonObject[] = [];
+  for (const [at, tool] of (await listTools(exchange.door.gate, exchange.credential, exchange.connector)).entries()) {
     // A plan is for one run, so a client that names none could only be refused.
-    if (tool.envelope && exchange.run === undefined) return [];
+    if (tool.envelope && exchange.run === undefined) continue;
     const entry = isCallable(tool) && listable(tool, exchange.modern);
-    return entry ? { ...entry, name: nameAt(exchange, tool.connector, tool.name) } : [];
-  });
+    if (entry) listed.push({ ...entry, name: nameAt(exchange, tool.connector, tool.name) });
+    if ((at + 1) % TOOLS_AT_ONCE === 0) await breathe();
+  }
   return [...listed, ...OWN_TOOLS];
 }
 
