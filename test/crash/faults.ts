@@ -17,11 +17,25 @@ export const COMMIT_POINTS = {
   edit: '"action.superseded"',
 };
 
+/** The same for what the gate does by itself, and for the features around those flows. */
+export const FEATURE_POINTS = {
+  erasure: '"payload.erased"',
+  "start of an undo window": '"action.window_started"',
+  "opening of an envelope": '"envelope.opened"',
+  "claim under an envelope": '"action.released".*"cover":',
+  "denial by a budget": '"exceeded":',
+  "changed preview": '"action.invalidated"',
+  checkpoint: '"checkpoint.published"',
+  consent: '"access_grant.given"',
+  revocation: '"access_grant.revoked"',
+};
+const POINTS = { ...COMMIT_POINTS, ...FEATURE_POINTS };
+
 /** Options for `gate.startNode`, for a node that signals itself at a commit point. */
-export function faultAt(when: "before" | "after", point: keyof typeof COMMIT_POINTS, signal = "SIGKILL") {
+export function faultAt(when: "before" | "after", point: keyof typeof POINTS, signal = "SIGKILL") {
   return {
     nodeArgs: ["--import", new URL("./fault.mjs", import.meta.url).href],
-    nodeEnv: { FAULT_ENTRY: COMMIT_POINTS[point], FAULT_WHEN: when, FAULT_SIGNAL: signal },
+    nodeEnv: { FAULT_ENTRY: POINTS[point], FAULT_WHEN: when, FAULT_SIGNAL: signal },
   };
 }
 

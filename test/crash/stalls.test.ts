@@ -8,8 +8,10 @@ import { openGateStore } from "../../dist/gate/open-store.js";
 import { becomesReady, ownCluster, PATIENTLY, startPeer } from "../nodes/support.ts";
 import { needPostgres, scratchDir } from "../support/gate.ts";
 import { startShop } from "../support/shop.ts";
+import { breachesIn } from "./audit.ts";
+import { startBusyShop } from "./busy-shop.ts";
 import { faultAt } from "./faults.ts";
-import { NO_BREACH, startBusyShop, startLoad } from "./load.ts";
+import { startLoad } from "./load.ts";
 
 const CALL = ["billing.refund", { order: "a", amount: 5 }, { key: "a", wait: 30 }];
 
@@ -24,11 +26,17 @@ async function pauseAtClaim(when) {
   return { ...shop, paused, first };
 }
 
+async function startRunningShop(options) {
+  const shop = await startBusyShop(options);
+  shop.gate.node = await shop.gate.startNode();
+  return shop;
+}
+
 describe("on PostgreSQL", () => {
   needPostgres();
 
   test("a node that is killed under load has its claims taken over, and never run", async () => {
-    const shop = await startBusyShop({ store: "postgres" });
+    const shop = await startRunningShop({ store: "postgres" });
     const { gate, agent } = shop;
     const doomed = await startPeer(gate, faultAt("after", "claim of a reviewed call"));
     const ended = once(doomed.process, "exit");
@@ -36,7 +44,7 @@ describe("on PostgreSQL", () => {
     await ended;
     const unknown = async () => (await agent.get("/v1/actions?state=outcome_unknown")).body.items;
     await expect.poll(unknown, PATIENTLY).not.toEqual([]);
-    expect((await load.finish()).breaches).toEqual(NO_BREACH);
+    expect(breachesIn(await load.finish())).toEqual({});
   });
 
   test("a node that wakes after its lease does not send, and says so", async () => {
@@ -65,7 +73,7 @@ describe("on PostgreSQL", () => {
 
   test("crashes and restarts of PostgreSQL under load lose nothing, and repeat nothing", async () => {
     const cluster = await ownCluster();
-    const shop = await startBusyShop({ databaseUrl: cluster.url });
+    const shop = await startRunningShop({ databaseUrl: cluster.url });
     const nodes = [shop.gate.node, await startPeer(shop.gate)];
     const load = startLoad(shop, () => nodes);
     for (const mode of ["immediate", "fast", "immediate"]) {
@@ -74,7 +82,7 @@ describe("on PostgreSQL", () => {
       cluster.start();
     }
     await load.replies(50);
-    expect((await load.finish()).breaches).toEqual(NO_BREACH);
+    expect(breachesIn(await load.finish())).toEqual({});
     expect((await shop.gate.entries()).filter(({ type }) => type === "store.restored")).toEqual([]);
   });
 });
@@ -111,7 +119,7 @@ async function nearlyFill(gate) {
 }
 
 test.runIf(process.platform === "linux")("a full disk gives 503s, and loses nothing", async () => {
-  const shop = await startBusyShop({});
+  const shop = await startRunningShop({});
   const free = await nearlyFill(shop.gate);
   const load = startLoad(shop);
   let probes = 0;
@@ -119,5 +127,5 @@ test.runIf(process.platform === "linux")("a full disk gives 503s, and loses noth
   await expect.poll(probe, PATIENTLY).toBe(503);
   free();
   await load.replies(50);
-  expect((await load.finish()).breaches).toEqual(NO_BREACH);
+  expect(breachesIn(await load.finish())).toEqual({});
 });

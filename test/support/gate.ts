@@ -59,7 +59,7 @@ export function runCli(args, { env = {}, cwd = tmpdir(), input = "" } = {}) {
 /**
  * The built gate, in a scratch folder, until the test ends. `config` is YAML or an object. It runs in this process, where
  * `advance` moves its clock, unless `spawned`, which runs the real `countersign serve` and lets a test kill it.
- * `main` names another build for that.
+ * `main` names another build for that. `skewMs` sets the clock at the start, and `firstNode` goes to `startNode`.
  */
 export async function startGate(config, options = {}) {
   const { store = "sqlite", spawned = false, env = {}, databaseUrl = undefined, main = CLI } = options;
@@ -77,15 +77,15 @@ export async function startGate(config, options = {}) {
     COUNTERSIGN_DATA: location.dataDir,
     COUNTERSIGN_DATABASE_URL: location.databaseUrl ?? "",
   };
-  let skewMs = 0;
+  let { skewMs = 0 } = options;
   const clock = () => Date.now() + skewMs;
   const nodes = new Set();
   onTestFinished(() => Promise.all([...nodes].map((node) => node.stop("SIGKILL"))));
 
   /** Starts one more node on this store. `node.stop(signal)` ends it, gracefully unless spawned and killed. */
-  async function startNode({ port = 0, nodeArgs = [], nodeEnv = {} } = {}) {
+  async function startNode({ port = 0, nodeArgs = [], nodeEnv = {}, inProcess = !spawned } = {}) {
     const node = { url: "", stderr: "", process: undefined, server: undefined, stop: undefined };
-    if (spawned) {
+    if (!inProcess) {
       const child = spawn(process.execPath, [...nodeArgs, main, "serve", "--port", String(port)], {
         env: { ...BASE_ENV, ...cliEnv, ...nodeEnv },
       });
@@ -188,7 +188,7 @@ export async function startGate(config, options = {}) {
     },
   };
   gate.writeConfig(config);
-  gate.node = await startNode();
+  gate.node = await startNode(options.firstNode);
   return gate;
 }
 
