@@ -4,8 +4,8 @@ import { clientOf } from "../support/gate.ts";
 import { consent } from "./consent.ts";
 
 const ENVELOPE = { calls: [{ tool: "billing.credit" }], count: 2, total: 1000, currency: "EUR", period: "10m" };
-/** Each node that sees a consent has to load the OAuth server, so they are spaced out. */
-const CONSENT_GAP_MS = 3000;
+/** Between an application's calls, so that its token lives through kills. */
+const CALL_GAP_MS = 100;
 
 /**
  * Every feature, as a client goes through it. `ask` repeats a request until it is answered, and `act` also notes the
@@ -128,7 +128,7 @@ export function flowsOf(shop, { ask, act, anyNode }) {
     },
     async oauth() {
       const given = await consent(anyNode(), user).catch(() => undefined);
-      if (!given) return await sleep(CONSENT_GAP_MS, false);
+      if (!given) return false;
       const application = clientOf(undefined, { authorization: `Bearer ${given.token}` });
       async function call(isRevoked) {
         const order = newOrder("application");
@@ -137,7 +137,7 @@ export function flowsOf(shop, { ask, act, anyNode }) {
         const { status, body } = await ask(application, request, [401]);
         seen.tokenUses.push({ order, isRevoked, isRefused: status === 401 });
         if (status < 300) seen.acknowledged.push({ id: body.id, state: body.state, order });
-        await sleep(CONSENT_GAP_MS / 4);
+        await sleep(CALL_GAP_MS);
       }
       for (let calls = 0; calls < 3; calls++) await call(false);
       await ask(user, (client) => client.post(`/v1/access-grants/${given.grant}/revocation`, {}), [404]);

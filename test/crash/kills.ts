@@ -10,6 +10,8 @@ import { startLoad } from "./load.ts";
 const LONG = import.meta.env.MODE === "long";
 const LONG_KILLS_PER_STORE = 500;
 const LONG_ROUNDS = 4;
+/** The libraries for MCP and OAuth take half as long again to load, so most lives only finish their rounds. */
+const LIVES_PER_FULL_LOAD = 3;
 const MS_PER_KILL = 20_000;
 
 const bothSidesOf = (points) =>
@@ -36,6 +38,8 @@ export async function survive(options, kills, onKill = (_count) => {}) {
   const load = startLoad(shop);
   for (const [at, kill] of kills.entries()) {
     const isRandom = typeof kill === "number";
+    const needsAll = at % LIVES_PER_FULL_LOAD === 0 || kill.nodeEnv?.FAULT_ENTRY.includes("access_grant");
+    load.rest(needsAll ? [] : ["mcp", "oauth"]);
     gate.node = await gate.startNode(isRandom ? {} : kill);
     const ended = once(gate.node.process, "exit");
     if (isRandom) {

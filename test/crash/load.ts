@@ -43,18 +43,23 @@ export function startLoad(shop, nodes = () => [shop.gate.node]) {
   }
 
   const flows = flowsOf(shop, { ask, act, anyNode });
-  const rounds = {};
+  let resting = [];
   const clients = Promise.all(
     Object.entries(flows).map(async ([name, flow]) => {
-      rounds[name] = 0;
-      for (let lateTries = 0; !stopping || rounds[name] === 0; await sleep(REST_MS)) {
+      let gotThrough = false;
+      for (let lateTries = 0; !abandoned && (!stopping || !gotThrough); await sleep(REST_MS)) {
+        if (!stopping && resting.includes(name)) continue;
         if (stopping && ++lateTries > TRIES_TO_GET_THROUGH) throw new Error(`The ${name} flow never got through.`);
-        if ((await flow()) !== false) rounds[name] += 1;
+        if ((await flow()) !== false) gotThrough = true;
       }
     }),
   );
 
   return {
+    /** These flows start no new round. */
+    rest(names) {
+      resting = names;
+    },
     /** Rejects if a client fails first. */
     until: (promise) => Promise.race([promise, clients]),
     async replies(count) {
@@ -72,7 +77,7 @@ export function startLoad(shop, nodes = () => [shop.gate.node]) {
       for (const node of nodes()) await node.stop();
       const logFaults = [];
       const entries = await gate.entries(undefined, (error) => logFaults.push(error.message));
-      return { ...seen, rounds, lateRepeats, entries, logFaults };
+      return { ...seen, lateRepeats, entries, logFaults };
     },
   };
 }
