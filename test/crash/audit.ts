@@ -106,7 +106,13 @@ const CHECKS = {
   },
 
   feedFaults({ feed, entries }) {
-    const shown = (entry) => (entry?.state === "denied" ? { ...entry, rules: [], lists: {} } : entry);
+    // The feed adds the tool and agent of each action, and leaves out why a call was denied.
+    const shown = (entry) => ({
+      ...entry,
+      tool: "",
+      agent: "",
+      ...(entry.state === "denied" && { rules: [], lists: {} }),
+    });
     return feed.filter((entry, index) => !isDeepStrictEqual(shown(entry), shown({ ...entries[index], index })));
   },
 

@@ -8,6 +8,7 @@ import { openGateStore } from "../../dist/gate/open-store.js";
 import { becomesReady, ownCluster, PATIENTLY, startPeer } from "../nodes/support.ts";
 import { needPostgres, scratchDir } from "../support/gate.ts";
 import { startShop } from "../support/shop.ts";
+import { startSweeper } from "../support/sweeper.js";
 import { breachesIn } from "./audit.ts";
 import { startBusyShop } from "./busy-shop.ts";
 import { faultAt } from "./faults.ts";
@@ -105,7 +106,7 @@ async function nearlyFill(gate) {
     cpSync(gate.dataDir, saved, { recursive: true });
     mounted = spawnSync("mount", ["-t", "tmpfs", "-o", "size=16m,mode=700", "tmpfs", gate.dataDir]).status === 0;
     if (!mounted) return;
-    onTestFinished(() => void execFileSync("umount", ["--lazy", gate.dataDir]));
+    onTestFinished(startSweeper('umount --lazy "$1"', [gate.dataDir]).sweepNow);
     cpSync(saved, gate.dataDir, { recursive: true });
   });
   if (mounted) {

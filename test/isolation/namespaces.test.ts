@@ -4,6 +4,7 @@ import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { CLI, runCli, scratchDir } from "../support/gate.ts";
 import { startProgram } from "../support/program.ts";
+import { startSweeper } from "../support/sweeper.js";
 
 const GATE = "http://10.74.1.1:7466";
 const BANK = "10.74.2.2:7467";
@@ -18,8 +19,9 @@ async function makeNamespaces(skip) {
     if (process.env.CI === "true") throw new Error(reason);
     skip(reason);
   }
+  const sweeper = startSweeper('deploy/namespaces.sh down "$1"', [name]);
   onTestFinished(async () => {
-    await run("deploy/namespaces.sh", ["down", name]);
+    await sweeper.sweepNow();
     expect((await run("ip", ["netns", "list"])).stdout).not.toContain(name);
   });
   return (host, ...command) => ["netns", "exec", `${name}-${host}`, ...command];
