@@ -13,6 +13,7 @@ const LONG_ROUNDS = 4;
 /** The libraries for MCP and OAuth take half as long again to load, so most lives only finish their rounds. */
 const LIVES_PER_FULL_LOAD = 3;
 const MS_PER_KILL = 20_000;
+const LONGEST_LIFE_MS = 120_000;
 
 const bothSidesOf = (points) =>
   Object.keys(points).flatMap((point) => [faultAt("before", point), faultAt("after", point)]);
@@ -41,9 +42,11 @@ export async function survive(options, kills, onKill = (_count) => {}) {
     const needsAll = at % LIVES_PER_FULL_LOAD === 0 || kill.nodeEnv?.FAULT_ENTRY.includes("access_grant");
     load.rest(needsAll ? [] : ["mcp", "oauth"]);
     gate.node = await gate.startNode(isRandom ? {} : kill);
-    const ended = once(gate.node.process, "exit");
+    const ended = once(gate.node.process, "exit", { signal: AbortSignal.timeout(LONGEST_LIFE_MS) }).catch(
+      () => `The load never reached ${kill.nodeEnv?.FAULT_ENTRY ?? `${kill} replies`}.`,
+    );
     if (isRandom) {
-      await load.replies(kill);
+      await Promise.race([load.replies(kill), ended]);
       await sleep(kill % 4);
       gate.node.stop("SIGKILL");
     }
