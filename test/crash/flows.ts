@@ -3,7 +3,7 @@ import { stateless } from "../mcp/support.ts";
 import { clientOf } from "../support/gate.ts";
 import { consent } from "./consent.ts";
 
-const ENVELOPE = { calls: [{ tool: "billing.credit" }], count: 2, total: 1000, currency: "EUR", period: "10m" };
+const ENVELOPE = { calls: [{ tool: "billing.credit" }], count: 2, total: 1000, currency: "EUR", period: "2m" };
 /** Between an application's calls, so that its token lives through kills. */
 const CALL_GAP_MS = 100;
 
