@@ -10,7 +10,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { McpUpstream } from "../../src/connectors/mcp/connector.ts";
-import { RESOURCE_READER } from "../../src/connectors/mcp/resources.ts";
+import { readersFor } from "../../src/connectors/mcp/readers.ts";
 import { McpConnectorConfig } from "../../src/policy/config/connectors.ts";
 import { answer, TOOLS } from "./scripted-server.mjs";
 import { createServer } from "./sdk-server.mjs";
@@ -264,7 +264,10 @@ describe("the reference servers", () => {
     );
     onTestFinished(() => direct.close());
     await direct.connect(new StdioClientTransport({ command, args, stderr: "ignore" }));
-    expect(await connector.refresh()).toEqual([...(await direct.listTools()).tools, RESOURCE_READER]);
+    expect(await connector.refresh()).toEqual([
+      ...(await direct.listTools()).tools,
+      ...readersFor(direct.getServerCapabilities()),
+    ]);
     for (const [name, input] of [
       ["get-tiny-image", {}],
       ["get-resource-links", { count: 2 }],

@@ -1,8 +1,8 @@
 // An MCP server of revision 2025-11-25 that writes its messages by hand, so that it can say what no SDK would.
 import { spawn } from "node:child_process";
 import { appendFileSync, readFileSync } from "node:fs";
-import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { linesOf } from "../../dist/cli/bridge/lines.js";
 
 const NAMES = ["say", "fail", "hang", "die", "huge", "environment", "spawn", "announce"];
 export const TOOLS = NAMES.map((name) => ({ name, inputSchema: { type: "object" } }));
@@ -53,7 +53,7 @@ export function answer({ id, method, params }, { write, tools }) {
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   console.log("A banner that is not JSON");
   const tools = () => JSON.parse(readFileSync("tools.json", "utf8"));
-  for await (const line of createInterface({ input: process.stdin })) {
+  for await (const line of linesOf(process.stdin)) {
     appendFileSync("received.jsonl", `${line}\n`);
     answer(JSON.parse(line), { write: console.log, tools });
   }

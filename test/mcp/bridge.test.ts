@@ -80,7 +80,7 @@ test.each(["v1", "v2 stateless"])("%s cancels a running call through the bridge"
 
 test("it says what is wrong with its token, its connector or a line", async () => {
   const { env } = (await startShopGate()).bridge();
-  const input = 'not json\n{"jsonrpc":"2.0","id":1,"method":"ping"}\r\n';
+  const input = 'not json\n{"jsonrpc":"2.0","id":1,"method":"ping","params":{"a":"\u2028"}}\r\n';
   const said = async (args, more) => (await runCli(["mcp", ...args], { env: { ...env, ...more }, input })).stdout;
   expect(await said([], {})).toMatch(/-32700.*\n\{"jsonrpc":"2.0","id":1,"result":\{\}\}\n$/);
   expect(await said([], { COUNTERSIGN_TOKEN: "wrong" })).toMatch(/"id":1.*HTTP 401/);
