@@ -71,6 +71,7 @@ onBothStores((store) => {
     const metrics = (await auditor.get("/metrics")).text;
     expect(metrics).toContain('countersign_sampled_findings{rule="small",finding="problem"} 1\n');
     expect(metrics).toContain('countersign_open_envelopes{form="grant"} 5\n');
+    expect(await (await fetch(`${gate.url}/metrics`)).text()).toContain('sampled_findings{finding="problem"} 1\n');
     gate.advance(2 * HOUR);
     expect(kinds(await read(auditor))).toEqual(["sampled-problems", "review-date"]);
   });
@@ -88,9 +89,18 @@ onBothStores((store) => {
     await Promise.all([agent.read(held), refund()]);
     const scrape = (token, path = "/metrics") =>
       fetch(gate.url + path, { headers: token ? { authorization: `Bearer ${token}` } : {} });
-    const others = [scrape(""), scrape("a-token-for-the-scrapeR"), scrape(agent.token), scrape(checker.token)];
+    const others = [scrape("a-token-for-the-scrapeR"), scrape(agent.token), scrape(checker.token)];
     others.push(scrape("a-token-for-the-scraper", "/v1/actions"));
-    expect((await Promise.all(others)).map(({ status }) => status)).toEqual([401, 401, 403, 403, 401]);
+    expect((await Promise.all(others)).map(({ status }) => status)).toEqual([401, 403, 403, 401]);
+    const open = await (await scrape("")).text();
+    expect(open).not.toMatch(/billing|small|large|secret|tool=|rule=/);
+    expect(open.split("\n")).toEqual(
+      expect.arrayContaining([
+        'countersign_actions_total{treatment="held"} 2',
+        'countersign_decide_seconds_bucket{le="+Inf"} 1',
+        "countersign_waiting_actions 1",
+      ]),
+    );
     const reply = await scrape("a-token-for-the-scraper");
     const text = await reply.text();
     expect(reply.headers.get("content-type")).toContain("text/plain; version=0.0.4");

@@ -1,4 +1,4 @@
-import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { AggregatorRegistry, Counter, Gauge, Histogram, Registry } from "prom-client";
 import { AGENTS } from "../../identity/agents.ts";
 import { routesIn } from "../../notify/routing.ts";
 import { FORMS } from "../../protocol/envelopes.ts";
@@ -68,7 +68,7 @@ export function createMetrics(gate: Gate) {
   }
 
   /** It reads counters and one row, so a long queue costs no more than a short one. */
-  async function scrape(): Promise<string> {
+  async function readGauges(): Promise<void> {
     const { store } = gate;
     await store.sync();
     const { records } = store;
@@ -91,10 +91,27 @@ export function createMetrics(gate: Gate) {
     const open = allLive(records).filter(({ expiresAt }) => expiresAt > store.now());
     for (const form of FORMS) grants.set({ form }, open.filter((live) => live.form === form).length);
     memory.set(process.memoryUsage.rss());
-    return await registry.metrics();
+  }
+
+  // Scrapes that overlap share one reading.
+  let reading: Promise<void> | undefined;
+  async function scrape(withNames: boolean): Promise<string> {
+    reading ??= readGauges().finally(() => {
+      reading = undefined;
+    });
+    await reading;
+    return await (withNames ? registry : await summedOverNames(registry)).metrics();
   }
 
   return { count, scrape, contentType: registry.contentType };
+}
+
+async function summedOverNames(registry: Registry): Promise<Registry> {
+  const nameless = (await registry.getMetricsAsJSON()).map((metric) => ({
+    ...metric,
+    values: metric.values.map(({ labels: { tool, rule, ...labels }, ...value }) => ({ ...value, labels })),
+  }));
+  return AggregatorRegistry.aggregate([nameless]);
 }
 
 function boundedLabel(): (value: string) => string {

@@ -44,7 +44,7 @@ export const Config = z.strictObject({
   metrics: z
     .strictObject({ token: Text.describe("The bearer token that a scraper sends, as a variable.") })
     .optional()
-    .describe("Without this, only admins and auditors can read /metrics."),
+    .describe("Lets a scraper see the names of tools and rules at /metrics."),
   limits: Limits.prefault({}).describe("For each agent. Past them, a proposal gets 429."),
 });
 

@@ -1,5 +1,4 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { FastifyRequest } from "fastify";
 import { seesAll } from "../../gate/access.ts";
 import { type Gate, present } from "../../gate/gate.ts";
 import type { Metrics } from "../../gate/insights/metrics.ts";
@@ -24,31 +23,24 @@ export function metricsRoute(app: App, gate: Gate): void {
     );
   });
 
-  // Scrapes that overlap share one reading.
-  let scraping: Promise<string> | undefined;
-  const schema = { summary: "Prometheus metrics, for `metrics.token` or an admin's or auditor's token." };
-  app.get("/metrics", { schema }, async (request, reply) => {
-    await checkScraper(gate, request);
+  const schema = { summary: "Prometheus metrics. A token adds the names of tools and rules.", security: [] };
+  app.get("/metrics", { schema }, async ({ headers: { authorization } }, reply) => {
+    if (authorization !== undefined) await checkScraper(gate, authorization);
     const [metrics] = await Promise.all([load(), nextTurn()]);
-    scraping ??= metrics.scrape().finally(() => {
-      scraping = undefined;
-    });
-    const text = await scraping;
+    const text = await metrics.scrape(authorization !== undefined);
     return reply.header("cache-control", "no-store").type(metrics.contentType).send(text);
   });
 }
 
-async function checkScraper(gate: Gate, request: FastifyRequest): Promise<void> {
-  const refusal = "Send `Authorization: Bearer` with the configuration's `metrics.token`.";
-  const token = request.headers.authorization?.match(/^Bearer +(\S+) *$/i)?.[1];
-  if (!token) throw new Problem("unauthenticated", refusal);
+async function checkScraper(gate: Gate, authorization: string): Promise<void> {
   const { records, now } = await present(gate);
-  const credential = credentialOf(token);
-  const scrapers = gate.policy(records).config.metrics?.token;
+  const credential = credentialOf(authorization.replace(/^Bearer +/i, ""));
+  const token = gate.policy(records).config.metrics?.token;
   // Hashes are compared, so the time that it takes says nothing of the token.
-  if (scrapers && credentialOf(scrapers) === credential) return;
+  if (token && credentialOf(token) === credential) return;
   const caller = findCaller(records, credential, now);
-  if (!caller || (caller.kind === "person" && caller.assurance !== "token"))
-    throw new Problem("unauthenticated", refusal);
-  if (!seesAll(caller, now)) throw new Problem("forbidden", "Only an admin or an auditor may see metrics.");
+  if (!caller || (caller.kind === "person" && caller.assurance !== "token")) {
+    throw new Problem("unauthenticated", "Send `Authorization: Bearer` with the configuration's `metrics.token`.");
+  }
+  if (!seesAll(caller, now)) throw new Problem("forbidden", "Only an admin's or an auditor's token opens the metrics.");
 }
