@@ -58,11 +58,8 @@ async function examine(snapshot: Snapshot, location: StoreLocation, configFile: 
   await snapshot.query(query((db) => db.selectFrom("head").select("id")));
   const unlocked = await keysFor(snapshot, dataDir).catch((error: Error) => error);
   if (unlocked instanceof Error) {
-    // A parser's message may quote the file.
-    const message = unlocked instanceof SyntaxError ? `${join(dataDir, KEY_FILE)} is damaged.` : unlocked.message;
-    return {
-      checks: [keys.fault(message, "Copy the key file from another node or from its backup. Nothing can replace it.")],
-    };
+    const mend = "Copy the key file from another node or from its backup. Nothing can replace it.";
+    return { checks: [keys.fault(unlocked.message, mend)] };
   }
   const head = await unlocked.heads.read(snapshot);
   const records = await catchUp(new Records(), head, snapshot, unlocked.keys);

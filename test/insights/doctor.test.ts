@@ -8,9 +8,10 @@ import { freeze } from "../../dist/gate/freeze.js";
 import { applyPolicy } from "../../dist/gate/policy.js";
 import { storedPolicy } from "../../dist/gate/stored-policy.js";
 import { compilePolicy } from "../../dist/policy/compile.js";
-import { createKeyFile } from "../../dist/store/keys.js";
+import { createKeyFile } from "../../dist/store/key-file.js";
 import { query } from "../../dist/store/sql.js";
-import { eventually, startEndpoint, startNotifying, webhookTo } from "../notify/support.ts";
+import { eventually, startEndpoint, startNotifying, startSmtp, webhookTo } from "../notify/support.ts";
+import { startUpstream } from "../oauth/upstream.ts";
 import { needPostgres, onBothStores } from "../support/gate.ts";
 import { shopConfig, startShop } from "../support/shop.ts";
 import { workspace } from "./support.ts";
@@ -115,7 +116,7 @@ test("keys: open to all, inside the project, missing, another store's, and damag
   createKeyFile(path);
   expect(await troubles(gate)).toMatch(/^fault keys: .*is not this store's key file/);
   writeFileSync(path, "key-marker");
-  expect(await troubles(gate)).toBe(`fault keys: ${path} is damaged.`);
+  expect(await troubles(gate)).toMatch(/^fault keys: \S+ is damaged(?!.*marker)/);
 });
 
 test("the configuration, connectors, lists and staffing", async () => {
@@ -129,6 +130,7 @@ test("the configuration, connectors, lists and staffing", async () => {
   broken.connectors.books = { type: "postgres", url: `postgres://user:password-marker@${down}/books` };
   broken.reviews.finance.tiers[0].count = 2;
   broken.reviews.own = { pattern: "confirm", owner: "control" };
+  broken.approvalLimits = { people: { "admni@example.com": { EUR: 5 } } };
   gate.writeConfig({ ...broken, lists: { flagged: { file: "missing.txt", refresh: "5m", maxAge: "1h" } } });
   const found = await troubles(gate);
   for (const line of [
@@ -139,11 +141,42 @@ test("the configuration, connectors, lists and staffing", async () => {
     /fault connectors: List flagged: .* does not exist/,
     /fault staffing: Review finance cannot be met/,
     /warning staffing: Nobody who is enrolled has the role control/,
+    /warning staffing: approvalLimits names "admni@example.com".*Did you mean "admin@example.com"/,
     /warning staffing: The owner of bot is not enrolled/,
   ]) {
     expect(found).toMatch(line);
   }
   expect(found).not.toContain("marker");
+});
+
+test("connectors: wrong credentials, where a path is declared harmless or a token can be asked for", async () => {
+  const { gate, config, tool } = await startStaffed();
+  const { issuer, url } = await startUpstream();
+  tool.respond = (response, { headers }) =>
+    response.writeHead(headers.authorization === "Bearer right" ? 200 : 401).end();
+  const withToken = (token) => ({
+    type: "http",
+    url: tool.url,
+    check: "/me",
+    headers: { Authorization: `Bearer ${token}` },
+    tools: {},
+  });
+  const credential = { type: "client-credentials", issuer, clientId: "gate", resource: url };
+  const withSecret = (clientSecret) => ({ type: "http", url, credential: { ...credential, clientSecret }, tools: {} });
+  const connectors = {
+    a: withToken("right"),
+    b: withToken("marker"),
+    c: withSecret("secret"),
+    d: withSecret("marker"),
+  };
+  gate.writeConfig({ ...config, connectors: { ...config.connectors, ...connectors } });
+  const found = await troubles(gate);
+  expect(found.match(/^fault.*/gm)).toEqual([
+    "fault connectors: b: It refuses the credentials: its `check` path answered 401.",
+    expect.stringMatching(/^fault connectors: d: It got no access token/),
+  ]);
+  expect(found).not.toContain("marker");
+  expect(tool.effects.map(({ path }) => path)).toEqual(["/me", "/me"]);
 });
 
 test("connectors: an MCP server with a tool that is not pinned", async () => {
@@ -168,6 +201,29 @@ test("channels: one that is down, and one whose deliveries fail", async () => {
   expect(await troubles(gate)).toMatch(
     /^fault channels: down: .*cannot be reached.*\nfault channels: gone: its last delivery failed.*\nwarning public URL: There is none/,
   );
+});
+
+test("channels: a wrong password or token, with nothing sent", async () => {
+  const { gate, config } = await startStaffed();
+  const [smtp, slack, revoked] = [
+    await startSmtp(),
+    await startEndpoint(),
+    await startEndpoint([200, '{"ok":false,"error":"invalid_auth"}']),
+  ];
+  const viaApi = ({ url }) => ({ type: "slack", url, token: "xoxb-marker", channel: "C1" });
+  const channels = {
+    mail: smtp.channel,
+    mistyped: { ...smtp.channel, password: "marker" },
+    chat: viaApi(slack),
+    revoked: viaApi(revoked),
+    hook: { type: "slack", url: `${slack.url}/hook` },
+  };
+  gate.writeConfig({ ...config, notifications: { channels } });
+  expect((await troubles(gate)).match(/^fault.*/gm)).toEqual([
+    "fault channels: mistyped: signing in failed (SMTP 535 at AUTH PLAIN).",
+    "fault channels: revoked: signing in failed (Slack answered invalid_auth).",
+  ]);
+  expect([smtp.mails, slack.effects.map(({ path }) => path)]).toEqual([[], ["/auth.test"]]);
 });
 
 test("the public URL: unencrypted, an address under passkeys, a path, and nothing there", async () => {

@@ -1,5 +1,5 @@
 import { Socket } from "node:net";
-import { createTransport } from "nodemailer";
+import { createTransport, type Transporter } from "nodemailer";
 import type { EmailChannel } from "../../policy/config/notifications.ts";
 import { compose, plain } from "../wording.ts";
 import { type Failure, SEND_TIMEOUT_MS, type Sender } from "./sender.ts";
@@ -19,26 +19,35 @@ export function open({ url, from, user, password, plaintext }: EmailChannel): Se
   const auth = user === undefined ? undefined : { user, pass: password };
   const options = { host, port: Number(port) || (secure ? 465 : 587), secure, ignoreTLS, requireTLS: !ignoreTLS, auth };
 
+  async function converse(talk: (transport: Transporter) => Promise<unknown>): Promise<Failure | undefined> {
+    // nodemailer's timeouts are for each step. Holding the socket bounds the whole.
+    const socket = new Socket();
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<Failure>((resolve) => {
+      timer = setTimeout(resolve, SEND_TIMEOUT_MS, { kind: "channel", error: "SMTP timed out" });
+    });
+    const failure = await Promise.race([
+      talk(createTransport({ ...options, socket })).then(() => undefined, judge),
+      late,
+    ]);
+    clearTimeout(timer);
+    socket.destroy();
+    return failure;
+  }
+
   return {
-    async send({ recipient, items, now, publicUrl }) {
+    verify: () => converse((transport) => transport.verify()),
+    send({ recipient, items, now, publicUrl }) {
       const { subject, lines } = compose(items, now, publicUrl);
-      // nodemailer's timeouts are for each step. Holding the socket bounds the whole.
-      const socket = new Socket();
-      let timer: NodeJS.Timeout | undefined;
-      const late = new Promise<Failure>((resolve) => {
-        timer = setTimeout(resolve, SEND_TIMEOUT_MS, { kind: "channel", error: "SMTP timed out" });
-      });
-      const sent = createTransport({ ...options, socket }).sendMail({
-        from,
-        to: { name: "", address: recipient },
-        subject: `[Countersign] ${subject}`,
-        text: lines.map((line) => `${plain(line)}\n${line.url}\n`).join("\n"),
-        headers: { "Auto-Submitted": "auto-generated" },
-      });
-      const failure = await Promise.race([sent.then(() => undefined, judge), late]);
-      clearTimeout(timer);
-      socket.destroy();
-      return failure;
+      return converse((transport) =>
+        transport.sendMail({
+          from,
+          to: { name: "", address: recipient },
+          subject: `[Countersign] ${subject}`,
+          text: lines.map((line) => `${plain(line)}\n${line.url}\n`).join("\n"),
+          headers: { "Auto-Submitted": "auto-generated" },
+        }),
+      );
     },
   };
 }

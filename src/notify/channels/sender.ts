@@ -25,5 +25,7 @@ export interface Failure {
 export interface Sender {
   /** Resolves to nothing once the service has accepted the message. */
   send(message: Message): Promise<Failure | undefined>;
+  /** Tries the credentials, where the service has a way that sends nothing. */
+  verify?(): Promise<Failure | undefined>;
   close?(): Promise<void>;
 }

@@ -20,9 +20,17 @@ const PASSING = new Set([
 ]);
 
 export function open({ url = WEB_API, token, channel }: SlackChannel): Sender {
-  const { post, close } = openPoster(token ? `${url.replace(/\/+$/, "")}/chat.postMessage` : url);
+  const api = url.replace(/\/+$/, "");
+  const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
+  const { post, close } = openPoster(token ? `${api}/chat.postMessage` : url);
   return {
     close,
+    async verify() {
+      if (!token) return undefined;
+      const tester = openPoster(`${api}/auth.test`);
+      const reply = await tester.post("{}", headers).finally(tester.close);
+      return "error" in reply ? reply : judge(reply, true);
+    },
     async send({ items, now, publicUrl }) {
       const { subject, lines } = compose(items, now, publicUrl);
       // A block for each line keeps well inside Slack's 50 blocks, and 3,000 characters in each.
@@ -31,7 +39,7 @@ export function open({ url = WEB_API, token, channel }: SlackChannel): Sender {
         text: { type: "mrkdwn", text: markup(line), verbatim: true },
       }));
       const message = { channel, text: escaped(subject), blocks, unfurl_links: false, unfurl_media: false };
-      const reply = await post(JSON.stringify(message), token ? { authorization: `Bearer ${token}` } : {});
+      const reply = await post(JSON.stringify(message), headers);
       return "error" in reply ? reply : judge(reply, token !== undefined);
     },
   };
