@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { ConnectorPool } from "../connectors/pool.ts";
+import { unheldLimits } from "../gate/limit-holders.ts";
 import { accountsIn } from "../gate/oauth/accounts.ts";
 import { type DraftPolicy, draftPolicy } from "../gate/policy.ts";
 import { staffingWarnings } from "../gate/staffing.ts";
@@ -21,7 +22,12 @@ export async function draftFromFile(
       "listing the tools of MCP servers",
       draftPolicy(pool, file, process.env, previous),
     );
-    if (store) draft.warnings.push(...staffingWarnings({ records: store.records, now: store.now() }, draft.policy));
+    if (!store) return draft;
+    const { records } = store;
+    draft.warnings.push(
+      ...staffingWarnings({ records, now: store.now() }, draft.policy),
+      ...unheldLimits(records, draft.policy),
+    );
     return draft;
   } finally {
     await pool.close();

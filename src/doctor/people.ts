@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
 import type { Moment } from "../gate/gate.ts";
+import { unheldLimits } from "../gate/limit-holders.ts";
 import { holdersOf, staffingWarnings } from "../gate/staffing.ts";
 import { AGENTS } from "../identity/agents.ts";
 import { ADMIN, PEOPLE } from "../identity/people.ts";
@@ -52,6 +53,10 @@ export function checkStaffing(moment: Moment, policy: Policy): Check[] {
   const found = staffingWarnings(moment, policy).map((message) =>
     staffing.fault(message, `${enrol("ROLE")} For \`assurance: passkey\` they also add a passkey.`),
   );
+
+  for (const message of unheldLimits(moment.records, policy)) {
+    found.push(staffing.warning(message, "Correct the address, or add the person."));
+  }
 
   const reviews = [...policy.reviews.values()];
   const effects = [policy.config.default, ...policy.config.rules.map(({ then }) => then)];

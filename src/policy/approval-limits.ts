@@ -29,7 +29,7 @@ export function compileApprovalLimits({ config, document }: LoadedConfig): Polic
   const people = index(
     config.approvalLimits.people,
     ["approvalLimits", "people"],
-    (email) => email.toLowerCase(),
+    (email) => email.normalize("NFKC").toLowerCase(),
     byCurrency,
   );
 

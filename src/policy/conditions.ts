@@ -2,6 +2,7 @@ import { checkTypes, type Declarations } from "./cel/check.ts";
 import { compileExpression, type Expression, Failure } from "./cel/expression.ts";
 import { overlap, type Type, typeName } from "./cel/types.ts";
 import type { ConfigDocument, Path } from "./document.ts";
+import { caseFaults } from "./letter-case.ts";
 
 /** Where an expression stands in the file, and what it must be. */
 export interface Site {
@@ -32,6 +33,8 @@ export function compileChecked(source: string, site: Site, document: ConfigDocum
     const spellings = `${thousands.replace(".", "")} or ${Number(thousands)}`;
     document.error(path, `${label}: ${thousands} may be thousands or a fraction. Write ${spellings}.`);
   }
+
+  for (const fault of caseFaults(expression.tree)) document.error(path, `${label}: ${fault}`);
 
   const reported = new Set<string>();
   const doubts = new Map<bigint, Set<string>>();

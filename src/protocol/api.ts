@@ -12,7 +12,7 @@ export const Label = z
   .regex(/^\P{Cc}*$/u, "must not hold control characters");
 const Prose = z.string().max(10_000);
 // The body parser has already checked these values, and tools' own schemas judge their shape.
-const Args = z.record(z.string(), z.any()) as z.ZodType<JsonObject, JsonObject>;
+const Args = z.record(z.string(), z.any(), "must be a JSON object") as z.ZodType<JsonObject, JsonObject>;
 const AnyJson = z.any() as z.ZodType<Json, Json>;
 const Digest = z.string().max(100).describe("The action's digest, as it was shown.");
 const Time = z.iso.datetime();
@@ -83,7 +83,12 @@ export const ReconciliationRequest = z.strictObject({
 export type ReconciliationRequest = z.infer<typeof ReconciliationRequest>;
 
 export const WaitQuery = z.object({
-  wait: z.coerce.number().min(0).max(MAX_WAIT_SECONDS).optional().describe("Seconds to hold the reply."),
+  wait: z.coerce
+    .number(`must be a number of seconds, from 0 to ${MAX_WAIT_SECONDS}`)
+    .min(0)
+    .max(MAX_WAIT_SECONDS)
+    .optional()
+    .describe("Seconds to hold the reply."),
 });
 
 export const ReadQuery = WaitQuery.extend({
@@ -95,7 +100,7 @@ export const ProposalQuery = WaitQuery.extend({
 });
 
 /** A script that fills in a URL leaves a parameter empty where it has no value. */
-const blankable = <Value extends z.ZodType>(value: Value) =>
+export const blankable = <Value extends z.ZodType>(value: Value) =>
   z.preprocess((text) => text || undefined, value.optional()).optional();
 
 const MAX_PAGE_ITEMS = 200;
@@ -107,13 +112,14 @@ export const PageQuery = z.object({
   cursor: blankable(Label),
 });
 
+/** Strict, since a misspelt filter would silently select everything. */
 export const ListQuery = PageQuery.extend({
   state: blankable(z.enum(STATES)),
   tool: blankable(Label),
   agent: blankable(Label),
   run: blankable(Label),
   q: blankable(Label).describe("Words that must all be in the title, the arguments, the id or a name."),
-});
+}).strict();
 export type ListQuery = z.infer<typeof ListQuery>;
 
 export const ActionView = z.object({

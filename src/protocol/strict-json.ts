@@ -20,7 +20,7 @@ export function parseJsonBody(bytes: Uint8Array): Json {
   try {
     text = utf8.decode(bytes);
   } catch {
-    throw new Problem("invalid_json", "The body is not UTF-8.");
+    throw new Problem("invalid_json", "The body is not UTF-8. It may be compressed, UTF-16 or in a Windows code page.");
   }
   return parseStrictJson(text);
 }

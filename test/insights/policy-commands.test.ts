@@ -103,7 +103,7 @@ test.each([
   ["examples: []", /examples must not be empty/],
   ["examples:\n  - { tool: a.b, expect: deny, rule: [x] }", /e.yaml:2:32: Unknown key "rule".*Did you mean "rules"/],
   ["examples:\n  - { tool: a.b }", /:2:5: examples\[0\].expect is missing/],
-  ["examples:\n  - { tool: a.b, expect: Deny }", /Did you mean "deny"/],
+  ["examples:\n  - { tool: a.b, expect: dney }", /Did you mean "deny"/],
   ["examples:\n  - { tool: a.b, expect: deny, time: 2030-01-01 09:00 }", /must be a time with its offset/],
 ])("the examples %j are refused", (source, message) => {
   expect(() => readExamples(source, "e.yaml")).toThrow(message);

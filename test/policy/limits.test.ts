@@ -53,6 +53,8 @@ test("a gate with a heap of 128 MiB refuses bodies and floods past their limits,
   ];
   expect(await Promise.all(bodies.map(codeOf))).toEqual(["too_large", "too_deep", "too_deep", "inexact_number"]);
 
+  expect((await agent.get("/v1/actions?status=pending")).body.detail).toContain('"status"');
+
   const flood = await Promise.all(Array.from({ length: 100 }, (_, n) => agent.propose("app.pay", { n })));
   // The flood may span the turn of a minute.
   expect(flood.filter(({ status }) => status === 429).length).toBeGreaterThanOrEqual(90);

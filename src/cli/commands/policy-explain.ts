@@ -1,14 +1,16 @@
 import type { Command } from "commander";
 import { budgetViews, checkBudgets } from "../../gate/budgets/check.ts";
+import { AGENTS } from "../../identity/agents.ts";
 import { mergeReviews } from "../../lifecycle/quorum.ts";
 import { describeEffect } from "../../policy/explain.ts";
 import { sightLacking, verdictWord } from "../../policy/rehearse.ts";
 import type { Call, Explanation, Policy } from "../../policy/types.ts";
-import { inert } from "../../policy/wording.ts";
+import { inert, quote, suggest } from "../../policy/wording.ts";
 import type { BudgetView } from "../../protocol/envelopes.ts";
 import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
 import { parseStrictJson } from "../../protocol/strict-json.ts";
 import type { Store } from "../../store/store.ts";
+import { warn } from "../draft-policy.ts";
 import { collect, print } from "../options.ts";
 import { rehearsal } from "../rehearsal.ts";
 import { withStoreIfAny } from "../with-store.ts";
@@ -40,6 +42,9 @@ export function define(command: Command): void {
         const args = objectIn(json, "The arguments");
         const preview = seen.preview === undefined ? undefined : parseStrictJson(seen.preview);
         const lookups = seen.lookups === undefined ? undefined : objectIn(seen.lookups, "--lookups");
+        const agents = store?.records.all(AGENTS);
+        if (agent && agents && !agents.has(agent))
+          warn([`There is no agent ${quote(agent)}.${suggest(agent, agents.keys())}`]);
         const { policy, callOf } = await rehearsal(command, store);
         const call = await callOf({
           tool,

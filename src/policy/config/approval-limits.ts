@@ -12,7 +12,7 @@ const Limits = z.record(Currency, Amount);
 export const ApprovalLimits = z.strictObject({
   roles: z.record(Role, Limits).default({}).describe("The most that a role may approve, by currency."),
   people: z
-    .record(z.string().regex(/^[^\s@]+@[^\s@]+$/, "must be an email address"), Limits)
+    .record(z.string().regex(/^[^\s@<>,;:]+@[^\s@<>,;:]+$/, "must be an email address"), Limits)
     .default({})
     .describe("By email. A person's own limits replace their role's."),
 });

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import type { Gate } from "../../gate/gate.ts";
+import { blankable } from "../../protocol/api.ts";
 import type { App } from "../request.ts";
 
-const Query = z.object({ since: z.string().max(64).optional(), until: z.string().max(64).optional() });
+const Query = z.strictObject({ since: blankable(z.string().max(64)), until: blankable(z.string().max(64)) });
 
 export function insightRoutes(app: App, gate: Gate): void {
   const schema = { summary: "Figures and findings for a period, for an admin or an auditor.", querystring: Query };
