@@ -42,7 +42,7 @@ function heldPairing({ person, held: { method } }: PersonCaller, token: string, 
 
 export async function pairingOptions(gate: Gate, token: string) {
   const person = await readLink(gate, "pairing", token);
-  const handle = gate.store.keys.mac(`user handle\n${person.email}`);
+  const handle = gate.store.keys.name(`user handle\n${person.email}`);
   return { email: person.email, options: await creationOptions(siteOf(gate), statementOf(token), person, handle) };
 }
 

@@ -15,7 +15,7 @@ const hashOf = (text: string) => hash("sha256", text, "base64url").slice(0, 27);
 
 /** Keyed, so that a row names nobody, and nobody can choose keys that share a page. */
 export function ledgerKey({ keys }: Transaction, ...parts: (string | undefined)[]): string {
-  return Buffer.from(keys.mac(`ledger\n${JSON.stringify(parts)}`), "base64url").toString("hex", 0, 16);
+  return Buffer.from(keys.name(`ledger\n${JSON.stringify(parts)}`), "base64url").toString("hex", 0, 16);
 }
 
 /**

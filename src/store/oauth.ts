@@ -36,7 +36,7 @@ export class OAuthRows<Value> {
   async get(reader: Reader, id: string, now: number): Promise<Value | undefined> {
     const [row] = await reader.query(select(this.#keyOf(id)));
     if (!row || now >= (row.expires ?? Infinity)) return undefined;
-    return JSON.parse(this.#keys.open(row.sealed, contextOf(row.key, row.expires)));
+    return JSON.parse(this.#keys.open(row.sealed, oauthContext(row.key, row.expires)));
   }
 
   /** Each write also clears out what has expired, so the table needs no loop of its own. */
@@ -44,7 +44,7 @@ export class OAuthRows<Value> {
     const key = this.#keyOf(id);
     const now = Math.floor(tx.now);
     const expires = lifetimeMs === undefined ? null : now + Math.ceil(lifetimeMs);
-    const sealed = this.#keys.seal(JSON.stringify(value), contextOf(key, expires));
+    const sealed = this.#keys.seal(JSON.stringify(value), oauthContext(key, expires));
     tx.execute(removeExpired(now), ...upsert([{ key, kind: this.#kind, expires, sealed }]));
   }
 
@@ -66,6 +66,6 @@ export class OAuthRows<Value> {
   }
 }
 
-function contextOf(key: string, expires: number | null): string {
+export function oauthContext(key: string, expires: number | null): string {
   return `OAuth row ${key} ${expires}`;
 }

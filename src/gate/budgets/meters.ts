@@ -17,7 +17,8 @@ export interface Meter {
 
 type Load = Pick<Charge, "meter" | "amount" | "marks">;
 
-const contextOf = ({ meter, at, action }: Omit<Tables["spends"], "sealed">) => `spend ${meter} ${at} ${action}`;
+export const spendContext = ({ meter, at, action }: Omit<Tables["spends"], "sealed">) =>
+  `spend ${meter} ${at} ${action}`;
 
 /** Counts a charge, or with -1 takes it back, and returns the new total. A distinct value counts while any call has it. */
 export async function count(ledger: Ledger, { meter: key, amount = "0", marks = [] }: Load, sign: 1 | -1) {
@@ -46,7 +47,7 @@ export async function spend(ledger: Ledger, charge: Charge, action: string, clai
   const meter = await ledger.get<Meter>(key);
   if (!budget || !meter || amount === "0") return;
   const row = { meter: key, at: Math.max(claimedAt, meter.retiredTo + 1), action, budget: budget.id };
-  const sealed = ledger.tx.keys.seal(JSON.stringify({ meter: key, amount, marks }), contextOf(row));
+  const sealed = ledger.tx.keys.seal(JSON.stringify({ meter: key, amount, marks }), spendContext(row));
   ledger.tx.execute(...insertSpends([{ ...row, sealed }]));
   if (row.at < (meter.oldestAt ?? Infinity)) await ledger.set(key, { ...meter, oldestAt: row.at });
 }
@@ -77,7 +78,7 @@ export async function retire(ledger: Ledger, key: string, until: number): Promis
 
 function opened({ tx }: Ledger, row: Tables["spends"]): Load | undefined {
   try {
-    return JSON.parse(tx.keys.open(row.sealed, contextOf(row)));
+    return JSON.parse(tx.keys.open(row.sealed, spendContext(row)));
   } catch {
     return undefined;
   }

@@ -15,7 +15,7 @@ import { changeHealth } from "./queue.ts";
 /** Sends one round of a channel's notices, if any are due and no other node is sending. Resolves to whether it did. */
 export async function deliver(gate: Gate, name: string, channel: ChannelConfig): Promise<boolean> {
   const { store, log } = gate;
-  const endpoint = store.keys.mac(`endpoint\n${channel.url}`);
+  const endpoint = store.keys.name(`endpoint\n${channel.url}`);
   const pace = PACE[channel.type];
   const rows = await lease(gate, name, endpoint, pace.rows);
   if (rows.length === 0) return false;

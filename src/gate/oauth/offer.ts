@@ -26,7 +26,7 @@ export interface ConsentRequest {
 
 /** One for each application and person, so that neither sees another's actions or uses up their limits. */
 export function agentFor({ store }: Gate, { clientId, source }: Application, person: string): string {
-  const tag = Buffer.from(store.keys.mac(`application\n${JSON.stringify([clientId, person])}`), "base64url");
+  const tag = Buffer.from(store.keys.name(`application\n${JSON.stringify([clientId, person])}`), "base64url");
   return (source === "configured" ? `app:${clientId}:` : UNVERIFIED) + tag.toString("hex", 0, 6);
 }
 

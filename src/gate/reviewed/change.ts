@@ -75,7 +75,7 @@ export async function proposeChange(tx: Transaction, { by, email }: Proposer, { 
   }
   // A contract that names the policy lets any change of that invalidate those that wait.
   const call = { tool, contract: digestOf([tool, version]), agent: CHANGE_AGENT, requester: email };
-  const fingerprint = tx.keys.mac(`change\n${canonical([call, args])}`).slice(0, 27);
+  const fingerprint = tx.keys.name(`change\n${canonical([call, args])}`).slice(0, 27);
   const { value } = await tx.cell(`change ${fingerprint}`);
   const earlier = value === null ? undefined : await tx.action(value);
   if (earlier?.fingerprint === fingerprint && earlier.state === "pending" && tx.now < (earlier.deadline ?? 0))
