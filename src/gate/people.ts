@@ -4,6 +4,7 @@ import { refuseIfSsoOnly } from "../identity/sso-only.ts";
 import { Problem } from "../protocol/problem.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { noteLapses } from "./envelopes/backing.ts";
+import { endAllAccess } from "./oauth/keep.ts";
 
 /** All of a transaction that a change to a person or agent uses, so that one can be tried without effect. */
 export type Writer = Pick<Transaction, "records" | "now" | "put" | "log">;
@@ -76,7 +77,7 @@ export function issue(
 export function addPerson(tx: Writer, email: string, roles: string[], by: string, codeHash?: string): string {
   const key = checkEmail(email);
   const known = personNamed(tx.records, key) ?? newPerson(key);
-  const person = { ...known, roles: checkRoles([...known.roles, ...roles]) };
+  const person = { ...known, roles: checkRoles([...known.roles, ...roles]), viaGroups: undefined };
   tx.log({ type: "person.added", person: person.email, roles: person.roles, by });
   return issue(tx, person, "enrolment", DAY_MS, { codeHash }).token;
 }
@@ -99,9 +100,10 @@ export function setAttributes(tx: Writer, email: string, attributes: Record<stri
   return savePerson(tx, { ...person, attributes }, "person.attributes_changed", { changed, by });
 }
 
-/** Their sign-ins, tokens, links and handover end for good: enabling them again brings none back. */
+/** Their sign-ins, tokens, links, handover and access grants end for good: enabling them again brings none back. */
 export function disablePerson(tx: Writer, email: string, by: string): Person {
   const person = { ...personAt(tx, email), disabled: true, credentials: [], handover: undefined };
+  endAllAccess(tx, person.email, by, "The person was disabled.");
   return savePerson(tx, person, "person.disabled", { by });
 }
 
@@ -116,13 +118,14 @@ export function issuePersonToken(tx: Writer, email: string, lifetimeMs: number, 
   return issued;
 }
 
-/** Ends one sign-in, token or link, or else all. A pairing always ends too, as that sign-in may have begun it. */
+/** Ends one sign-in, token or link, or else all, and all access grants. A pairing ends too: any sign-in may hold it. */
 export function revokeCredentials(tx: Writer, email: string, id: string | undefined, by: string): Person {
   const person = personAt(tx, email);
   const others = person.credentials.filter((held) => id !== undefined && idOf(held) !== id);
   if (id !== undefined && others.length === person.credentials.length) {
     throw new Problem("not_found", `${person.email} has no sign-in or token ${id}.`);
   }
+  if (id === undefined) endAllAccess(tx, person.email, by, "All of the person's sign-ins and tokens were ended.");
   const credentials = others.filter(({ kind }) => kind !== "pairing");
   return savePerson(tx, { ...person, credentials }, "person.signed_out", { credential: id ?? "all", by });
 }

@@ -27,8 +27,11 @@ export const ChallengeRequest = z.strictObject({
 });
 export type ChallengeRequest = z.infer<typeof ChallengeRequest>;
 
-/** Whoever has a passkey must use it to change an account, so that a stolen cookie cannot. */
+/** Whoever has a passkey must use it to change an account, so that a stolen sign-in cannot. */
 export const Proven = z.strictObject({ proof: Assertion.optional() });
+
+/** A first passkey has no `proof`, and takes the `pairing` that came with the sign-in. */
+export const PairingRequest = Proven.extend({ pairing: LinkRequest.shape.token.optional() });
 
 /** `GET /v1/me` */
 export interface Me {
@@ -71,7 +74,7 @@ export type Change = z.infer<typeof Change>;
 export const ChangeRequest = Proven.extend({ change: Change });
 export const ChangeAnswer = Proven.extend({ confirm: z.boolean() });
 
-/** A link or token is shown once, to the admin whose request made the change take effect. */
+/** Each secret is shown once: a token to the admin who asks, and a link to the one whose request makes it. */
 export interface ChangeResult {
   /** Set when the change waits for a second admin. */
   waiting?: string;

@@ -2,6 +2,7 @@ import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { expect, onTestFinished, test } from "vitest";
 import { setAgentDisabled } from "../../dist/gate/agents.js";
 import { issued } from "../../dist/gate/oauth/issued.js";
+import { disablePerson, enablePerson, issue, personAt, revokeCredentials } from "../../dist/gate/people.js";
 import { credentialOf } from "../../dist/identity/callers.js";
 import { siteOf } from "../identity/devices.ts";
 import { ssoConfig, startProvider } from "../identity/provider.ts";
@@ -223,6 +224,20 @@ onBothStores((store) => {
     expect([(await refund(first, 2)).state, (await refund(second, 3)).state]).toEqual(["executed", "pending"]);
   });
 
+  test("access ends for good with all of a person's sign-ins, and when they are disabled", async () => {
+    const { gate, signedIn, authorize } = await startOAuthGate(store);
+    const email = "bob@example.com";
+    const endings = [
+      (tx, by) => revokeCredentials(tx, email, undefined, by),
+      (tx, by) => [disablePerson, enablePerson].map((change) => change(tx, email, by)),
+    ];
+    for (const end of endings) {
+      const app = await authorize(await signedIn(email));
+      await gate.operate(end);
+      expect((await app.get("/v1/tools")).status).toBe(401);
+    }
+  });
+
   test("a restore ends every access grant, since a revocation may have been lost", async () => {
     const { gate, ann, authorize } = await startOAuthGate(store);
     const app = await authorize(ann);
@@ -355,7 +370,8 @@ test("by default an auditor cannot consent, and an application stops with the gr
 
   const signIn = (groups) => idp.signIn(gate, { sub: "1", email: "sam@example.com", groups });
   await signIn(["payments"]);
-  const sam = await signedIn("sam@example.com");
+  const { token } = await gate.operate((tx) => issue(tx, personAt(tx, "sam@example.com"), "sign-in", HOUR_MS));
+  const sam = clientOf(gate, { "sec-fetch-site": "same-origin" }, { token });
   const app = await authorize(sam);
   expect((await call(app, "billing.balance")).state).toBe("executed");
   await signIn([]);

@@ -1,4 +1,4 @@
-import { ACCESS_GRANTS, type AccessGrant, isLive } from "../../identity/access-grants.ts";
+import type { AccessGrant } from "../../identity/access-grants.ts";
 import { AGENTS } from "../../identity/agents.ts";
 import { asSignedIn, type Credential, identify } from "../../identity/callers.ts";
 import type { Tool } from "../../policy/types.ts";
@@ -10,7 +10,7 @@ import { type Gate, lastKnown, type Moment, present } from "../gate.ts";
 import { openTools } from "../list-tools.ts";
 import { mayConsent, scopeOf } from "./enforce.ts";
 import { issued } from "./issued.ts";
-import { putAccessGrant } from "./keep.ts";
+import { liveGrantsOf, putAccessGrant } from "./keep.ts";
 import { agentFor, type ConsentRequest, offerFor } from "./offer.ts";
 import { isAccepted, revokeGrant } from "./revoke.ts";
 
@@ -104,7 +104,7 @@ export async function acceptConsent(
 }
 
 async function makeRoom(tx: Transaction, person: string): Promise<void> {
-  const live = tx.records.get(ACCESS_GRANTS, person)?.filter((grant) => isLive(grant, tx.now)) ?? [];
+  const live = liveGrantsOf(tx, person);
   const [oldest] = live;
   if (!oldest || live.length < MAX_LIVE_PER_PERSON) return;
   await revokeGrant(

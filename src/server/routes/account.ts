@@ -5,7 +5,7 @@ import { signOut } from "../../gate/sign-in.ts";
 import { asPerson, asSignedIn, identify } from "../../identity/callers.ts";
 import { lastRolesOf, rolesOf } from "../../identity/people.ts";
 import { personView } from "../../identity/views.ts";
-import { ChallengeRequest, LinkRequest, type Me, Proven } from "../../protocol/identity.ts";
+import { ChallengeRequest, type Me, PairingRequest } from "../../protocol/identity.ts";
 import { setSignInCookie } from "../authenticate.ts";
 import type { App } from "../request.ts";
 
@@ -37,7 +37,6 @@ export function accountRoutes(app: App, gate: Gate): void {
     challenge: await challenge(gate, credential, body),
   }));
 
-  const PairingRequest = Proven.extend({ pairing: LinkRequest.shape.token.optional() });
   app.post("/v1/me/pairing", { schema: { hide: true, body: PairingRequest } }, ({ credential, body }) =>
     startPairing(gate, credential, body.proof, body.pairing),
   );

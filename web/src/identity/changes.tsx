@@ -182,7 +182,9 @@ function describe(change: Change): string {
     case "person.unlink":
       return `Part ${change.email} from their provider account. The next account with this verified address takes its place.`;
     case "person.revoke":
-      return change.credential ? "It stops working at once." : `End every sign-in, token and link of ${change.email}.`;
+      return change.credential
+        ? "It stops working at once."
+        : `End every sign-in, token and link of ${change.email}, and the access of their applications.`;
     case "person.revoke-passkey":
       return `Its votes on unreleased actions stop counting, and the other sign-ins of ${change.email} end.`;
     case "agent.add":
