@@ -8,6 +8,7 @@ import { insertLinks } from "../store/links.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { countWaiting } from "./admission.ts";
 import { settle } from "./budgets/settle.ts";
+import { maskedText } from "./masked-texts.ts";
 
 /** The list of released actions that await a review after the fact. */
 export const LOOK_BACKS = "look-backs";
@@ -38,8 +39,9 @@ export function record(
     const notes = { ...action.notes.value };
     const { salt } = action.payload.value;
     if (reason) {
-      notes.reasons = { ...notes.reasons, [seq]: reason };
-      entry.reason = saltedDigest(salt, reason);
+      const masked = maskedText(action, reason);
+      notes.reasons = { ...notes.reasons, [seq]: masked };
+      entry.reason = saltedDigest(salt, masked);
     }
     if (result !== undefined) {
       notes.result = result;

@@ -11,6 +11,7 @@ import type { Transaction } from "../../store/transaction.ts";
 import { hasRole, refuse, visible } from "../access.ts";
 import type { Draft } from "../draft.ts";
 import { type Gate, type Moment, transact } from "../gate.ts";
+import { maskedText } from "../masked-texts.ts";
 import { amend, LOOK_BACKS } from "../record.ts";
 import { isoTime } from "../view.ts";
 
@@ -63,11 +64,12 @@ export function recordFinding(gate: Gate, credential: Credential, id: string, { 
 
     const { rule } = lookBack;
     const by = caller.person.email;
-    const digest = reason ? saltedDigest(action.payload.value.salt, reason) : undefined;
+    const masked = reason ? maskedText(action, reason) : undefined;
+    const digest = masked && saltedDigest(action.payload.value.salt, masked);
     tx.log({ type: rule ? "sample.reviewed" : "envelope.reviewed", action: id, by, rule, finding, reason: digest });
     tx.execute(deleteLink(LOOK_BACKS, id));
     if (rule) tx.addToCell(findingsCell(rule, finding), 1);
-    const notes = new Sealed({ value: { ...action.notes.value, finding: reason || undefined } });
+    const notes = new Sealed({ value: { ...action.notes.value, finding: masked } });
     return amend(tx, action, { notes, lookBack: { ...lookBack, found: { finding, by, at: tx.now } } });
   };
   return transact(gate, work, { actions: [id] });
