@@ -39,7 +39,10 @@ function isOverBudget(world, action) {
 function reserve(world, action) {
   const { budget, waivable } = world.policy;
   const isGood = budget >= action.reservedUnder && !action.over;
+  const wasOver = action.over;
   action.over = budget !== undefined && !isGood && isOverBudget(world, action);
+  // Nobody has waived an excess that they were not shown.
+  if (action.over && !wasOver && waivable) action.votes = [];
   action.reservedUnder = budget;
   return !action.over || waivable;
 }
