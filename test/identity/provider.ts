@@ -6,7 +6,10 @@ import { onTestFinished } from "vitest";
 import { siteOf } from "./devices.ts";
 import { signedInBy, visitor } from "./soft-passkey.ts";
 
-const SIGNING_KEY = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
+const SIGNING_KEY = generateKeyPairSync("rsa", {
+  modulusLength: 2048,
+  privateKeyEncoding: { format: "jwk" },
+}).privateKey;
 
 /** A real OpenID provider on loopback. Whoever is `current` is signed in there without a form. */
 export async function startProvider() {

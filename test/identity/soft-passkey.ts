@@ -9,14 +9,17 @@ const encode = (bytes) => Buffer.from(bytes).toString("base64url");
 
 /** An ES256 authenticator with no counter, like a synced passkey. Unlike Chromium's, it can be told to misbehave. */
 export function softPasskey(origin: string) {
-  const { privateKey, publicKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const { privateKey, publicKey } = generateKeyPairSync("ec", {
+    namedCurve: "P-256",
+    publicKeyEncoding: { format: "jwk" },
+  });
   const rawId = randomBytes(16);
   const common = { id: encode(rawId), rawId: encode(rawId), type: "public-key" };
   const header = (flags) =>
     Buffer.concat([hash("sha256", new URL(origin).hostname, "buffer"), Buffer.of(flags, 0, 0, 0, 0)]);
   return {
     create({ challenge }) {
-      const { x, y } = publicKey.export({ format: "jwk" });
+      const { x, y } = publicKey;
       const [xBytes, yBytes] = [x, y].map((part) => Buffer.from(part, "base64url"));
       const key = isoCBOR.encode(
         new Map([

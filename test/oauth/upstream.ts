@@ -7,7 +7,10 @@ import Provider from "oidc-provider";
 import { onTestFinished, vi } from "vitest";
 import { z } from "zod";
 
-const SIGNING_KEY = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
+const SIGNING_KEY = generateKeyPairSync("rsa", {
+  modulusLength: 2048,
+  privateKeyEncoding: { format: "jwk" },
+}).privateKey;
 const MODELS = ["AccessToken", "ClientCredentials", "RefreshToken", "IdToken", "Interaction", "Session", "Grant"];
 
 export async function listen(handler) {

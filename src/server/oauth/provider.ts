@@ -1,5 +1,11 @@
-import { generateKeyPairSync } from "node:crypto";
-import Provider, { type ClientMetadata, type Configuration, errors, type KoaContextWithOIDC } from "oidc-provider";
+import { createPrivateKey, generateKeyPairSync } from "node:crypto";
+import Provider, {
+  type ClientMetadata,
+  type Configuration,
+  errors,
+  type JWK,
+  type KoaContextWithOIDC,
+} from "oidc-provider";
 import { publicFetch } from "../../connectors/public-fetch.ts";
 import { siteOf } from "../../gate/assertions.ts";
 import type { Gate } from "../../gate/gate.ts";
@@ -26,6 +32,12 @@ export function buildProvider(gate: Gate, config: OAuthConfig): Provider {
     Object.assign(context.body as object, { response_modes_supported: ["query"], scopes_supported: SCOPES });
   });
   return provider;
+}
+
+/** By way of PEM: on Node 20, a generated key's export as a JWK deadlocks if garbage is collected meanwhile. */
+export function newSigningKey(): JWK {
+  const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
+  return createPrivateKey(pem).export({ format: "jwk" });
 }
 
 function clientSettings({ applications }: OAuthConfig): Configuration {
@@ -71,7 +83,7 @@ function settings(gate: Gate, config: OAuthConfig): Configuration {
     pkce: { required: () => true },
     cookies: { keys: [store.keys.mac("OAuth cookies")] },
     // The provider must have a key. Tokens are opaque and `openid` is never granted, so it signs nothing.
-    jwks: { keys: [generateKeyPairSync("ed25519").privateKey.export({ format: "jwk" })] },
+    jwks: { keys: [newSigningKey()] },
     findAccount: (_context, sub) =>
       isDisabled(store.records, sub) ? undefined : { accountId: sub, claims: () => ({ sub }) },
     expiresWithSession: () => false,
