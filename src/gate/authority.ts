@@ -15,7 +15,7 @@ export function authorityOver(gate: Gate, moment: Moment, action: Call): Authori
   const { records } = moment;
   const policy = gate.policy(records);
   return {
-    approver: (email: string, votedAt?: number) => approverAt(moment, email, votedAt),
+    approver: (email, votedAt) => approverAt(moment, email, votedAt),
     holdsPasskey: (email, passkey) => holdsPasskey(moment, email, passkey),
     givers: (email) => giversOf(moment, email).map((giver) => giver.email),
     conflicted(review, approver) {

@@ -3,8 +3,8 @@ import type { OpenReview, Progress } from "./action.ts";
 
 /** What the people and the policy now in force say about one action. */
 export interface Authority {
-  /** Undefined for anyone unknown or disabled. */
-  approver(email: string): Approver | undefined;
+  /** Undefined for anyone unknown or disabled. A provider's roles must be fresh now, or have been at `votedAt`. */
+  approver(email: string, votedAt?: number): Approver | undefined;
   holdsPasskey(email: string, passkey: number): boolean;
   /** Those who have handed over to this person for the present. */
   givers(email: string): string[];
@@ -41,11 +41,11 @@ export function entitlement(
   action: Progress,
   review: OpenReview,
   tierIndex: number,
-  capacity: Capacity,
+  capacity: Capacity & { at?: number },
   authority: Authority,
 ): Entitlement {
-  const actor = authority.approver(capacity.person);
-  const holder = capacity.onBehalfOf === undefined ? actor : authority.approver(capacity.onBehalfOf);
+  const actor = authority.approver(capacity.person, capacity.at);
+  const holder = capacity.onBehalfOf === undefined ? actor : authority.approver(capacity.onBehalfOf, capacity.at);
   if (!actor || !holder) return { obstacle: "role" };
   const involved = actor === holder ? [actor] : [actor, holder];
 

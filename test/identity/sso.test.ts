@@ -34,6 +34,21 @@ onBothStores((store) => {
     expect((await ann.get("/v1/me")).status).toBe(401);
   });
 
+  test("a vote takes fresh roles, outlasts their age, and falls with a removal", async () => {
+    const { gate, checker, refund, signIn } = await start((config) => {
+      config.reviews.finance.tiers = [{ role: "finance" }, { role: "finance" }];
+    });
+    const ann = await signIn(ANN);
+    const [kept, lost, late] = [await refund(), await refund(), await refund()];
+    for (const action of [kept, lost]) await ann.approve(action);
+    gate.advance(2 * HOUR);
+    expect((await ann.approve(late)).status).toBe(404);
+    expect((await checker.approve(kept)).body.state).toBe("executed");
+    await signIn({ ...ANN, groups: [] });
+    expect((await checker.approve(lost)).body.state).toBe("pending");
+    expect((await gate.entries(kept.id)).at(-1).state).toBe("executed");
+  });
+
   test("only a verified address links, once, and nobody else grows the store", async () => {
     const { gate, checker, signIn } = await start();
     const account = { sub: "1", email: checker.email };

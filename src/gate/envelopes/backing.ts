@@ -50,7 +50,7 @@ export function whyUnbacked(moment: Moment, live: Live, authority: Authority): s
  */
 export function noteLapses(tx: Moment & Pick<Transaction, "put">): void {
   const authority: Authority = {
-    approver: (email: string, votedAt?: number) => approverAt(tx, email, votedAt),
+    approver: (email, votedAt) => approverAt(tx, email, votedAt),
     holdsPasskey: (email, passkey) => holdsPasskey(tx, email, passkey),
     givers: (email) => giversOf(tx, email).map((giver) => giver.email),
     conflicted: () => false,
