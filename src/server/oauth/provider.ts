@@ -35,7 +35,7 @@ export function buildProvider(gate: Gate, config: OAuthConfig): Provider {
 }
 
 /** By way of PEM: on Node 20, a generated key's export as a JWK deadlocks if garbage is collected meanwhile. */
-export function newSigningKey(): JWK {
+function newSigningKey(): JWK {
   const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
   return createPrivateKey(pem).export({ format: "jwk" });
 }
