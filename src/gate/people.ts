@@ -14,8 +14,9 @@ const MAX_HANDOVER_DAYS = 366;
 /** Past this many of a kind, a person's oldest credential ends. */
 const MAX_HELD = { enrolment: 1, pairing: 1, "sign-in": 20, token: 20 };
 
+/** What comes along when an address is pasted, such as `mailto:` or a comma, would make another person. */
 export function isEmail(key: string): boolean {
-  return /^[^\s@\p{C}]{1,64}@[^\s@\p{C}]{1,190}$/u.test(key);
+  return /^[^@]{1,64}@[^@]{1,190}$/u.test(key) && !/[\s\p{C},;:"()<>[\]]|\.$/u.test(key);
 }
 
 export function checkEmail(email: string): string {

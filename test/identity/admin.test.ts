@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { addPerson, disablePerson, setRoles } from "../../dist/gate/people.js";
+import { addPerson, checkEmail, disablePerson, setRoles } from "../../dist/gate/people.js";
 import { underReview } from "../../dist/gate/reviewed/people.js";
 import { clientOf, onBothStores } from "../support/gate.ts";
 import { startShop } from "../support/shop.ts";
@@ -142,6 +142,12 @@ onBothStores((store) => {
     }
     expect(statuses).toEqual([404, 200, 404]);
   });
+});
+
+test("an address that was pasted with its surroundings is refused", () => {
+  const pasted = ["mailto:k@example.com", "k@example.com,", "k@example.com;", "<k@example.com>", "k@example.com."];
+  for (const address of pasted) expect(() => checkEmail(address)).toThrow("not an email address");
+  expect(checkEmail(" O'Neil+Pay@Example.com\n")).toBe("o'neil+pay@example.com");
 });
 
 test("a reviewed link lasts a day from its approval, however long that took", async () => {
