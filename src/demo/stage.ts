@@ -40,7 +40,7 @@ interface Setting {
 export async function withStage({ port, loading }: Setting, play: (stage: Stage) => Promise<void>): Promise<void> {
   const dir = mkdtempSync(join(tmpdir(), "countersign-demo-"));
   const remove = () => rmSync(dir, { recursive: true, force: true });
-  // Also on a crash, as when whatever reads the output has gone.
+  // Also on a crash.
   process.once("exit", remove);
   const shop = await startShop();
   try {

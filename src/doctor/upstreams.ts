@@ -2,11 +2,10 @@ import pg from "pg";
 import { codeOf } from "../connectors/http/exchange.ts";
 import { fetchList } from "../connectors/lists.ts";
 import type { ConnectorPool } from "../connectors/pool.ts";
-import { open as openEmail } from "../notify/channels/email.ts";
-import { open as openSlack, WEB_API } from "../notify/channels/slack.ts";
+import { WEB_API } from "../notify/channels/slack.ts";
 import { healthCell, healthIn } from "../notify/health.ts";
+import { openSender } from "../notify/round.ts";
 import type { Config, ConnectorConfig } from "../policy/config/index.ts";
-import type { ChannelConfig } from "../policy/config/notifications.ts";
 import { asPersonal } from "../policy/oauth.ts";
 import type { Policy } from "../policy/types.ts";
 import { readCells } from "../store/cells.ts";
@@ -80,7 +79,9 @@ export async function checkChannels({ notifications }: Config, reader: Reader | 
   const checked = Object.entries(notifications.channels).map(async ([name, channel]) => {
     const fault = await unreachable(channel.url ?? WEB_API);
     if (fault) return channels.fault(`${name}: ${fault}`, "Check that it runs, and its `url`.");
-    const refusal = await verify(channel);
+    const sender = await openSender(channel);
+    const refusal = await sender.verify?.();
+    await sender.close?.();
     if (refusal) return channels.fault(`${name}: signing in failed (${refusal.error}).`, "Check its credentials.");
     const { error } = healthIn(reader && (await readCells(reader, [healthCell(name)]))[0]);
     const mend = `Mend the cause, then run \`countersign notifications retry ${name}\`.`;
@@ -91,10 +92,4 @@ export async function checkChannels({ notifications }: Config, reader: Reader | 
       ? "Each can be reached. `countersign notifications test NAME` sends a test."
       : "There is none, so people must watch the inbox.";
   return channels.orOk((await Promise.all(checked)).flat(), fine);
-}
-
-async function verify(channel: ChannelConfig) {
-  if (channel.type === "webhook") return undefined;
-  const sender = channel.type === "email" ? openEmail(channel) : openSlack(channel);
-  return await sender.verify?.().finally(sender.close);
 }

@@ -52,7 +52,7 @@ export async function sendRound(channel: ChannelConfig, messages: Message[], sto
   return attempts;
 }
 
-async function openSender(channel: ChannelConfig): Promise<Sender> {
+export async function openSender(channel: ChannelConfig): Promise<Sender> {
   if (channel.type === "email") return (await import("./channels/email.ts")).open(channel);
   if (channel.type === "slack") return (await import("./channels/slack.ts")).open(channel);
   return (await import("./channels/webhook.ts")).open(channel);

@@ -95,7 +95,7 @@ export class ConfigDocument {
   #read(written: unknown, place: Place, depth: number): Json {
     if (!written) return null;
     const at = startOf(written as Node);
-    if (++this.#values > MAX_VALUES) this.#stop(at, `With aliases expanded, the file has over ${MAX_VALUES} values.`);
+    if (++this.#values > MAX_VALUES) this.#stop(at, "With aliases expanded, the file has over 500,000 values.");
     if (depth > MAX_DEPTH) this.#stop(at, TOO_DEEP);
     const node = isAlias(written) ? this.#aliased.get(written) : (written as Node);
     if (!node || isAlias(node)) this.#stop(at, "YAML reads a leading * as an alias. Put the value in quotes.");

@@ -19,7 +19,7 @@ test("a configuration or a list past a limit is refused within a heap of 192 MiB
     tokens: "over 500,000 words and marks",
     brackets: "more than 64 levels",
     dashes: "more than 64 levels",
-    aliases: "over 500000 values",
+    aliases: "over 500,000 values",
     aliasedText: "larger than 16 MiB",
     values: "over 1,000,000 values",
     line: "over 65536 characters in line 1",

@@ -21,6 +21,8 @@ export function define(command: Command): void {
       for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => leaving.abort());
       const { json } = command.optsWithGlobals<{ json?: boolean }>();
       const { stdin, stdout } = process;
+      // A reader such as `head` may leave early.
+      stdout.on("error", () => leaving.abort());
       const tell = narrator(json ? () => {} : console.log, stdout.isTTY && stdout.hasColors());
       let links = 0;
       const onLink = (link: string) => json && links++ === 0 && console.log(JSON.stringify({ link }));
