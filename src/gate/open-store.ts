@@ -1,7 +1,9 @@
 import { openStore, type StoreLocation } from "../store/open.ts";
 import type { Doubt, Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
+import { rememberHolders, revokeAgain } from "./audit/revocations.ts";
 import { eachAction } from "./each-action.ts";
+import { ENVELOPES } from "./envelopes/backing.ts";
 import { freeze } from "./freeze.ts";
 import { endAccess, liveGrants } from "./oauth/keep.ts";
 import { record } from "./record.ts";
@@ -9,22 +11,37 @@ import { record } from "./record.ts";
 const EXPLANATIONS: Record<Doubt, string> = {
   restored:
     "The log has gone back, as after a restore or a lossy failover. Unfinished actions may have run since, so their " +
-    "outcomes are unknown, and later changes to people, agents and the policy are lost.",
+    "outcomes are unknown, and later changes are lost, but for the revocations that this node had seen.",
   records_changed:
     "Rows for people, agents, lists, freezes, envelopes or the policy were changed or removed outside the gate. Any that fail " +
     "their check count as absent.",
 };
 
-export function openGateStore(location: StoreLocation, clock?: () => number): Promise<Store> {
-  return openStore(location, { onDoubt, clock });
+const WENT_BACK = "The gate's store was put back to an earlier time.";
+
+export async function openGateStore(location: StoreLocation, clock?: () => number): Promise<Store> {
+  const { dataDir } = location;
+  const store = await openStore(location, { onDoubt: (tx, doubt) => onDoubt(tx, doubt, dataDir), clock });
+  try {
+    rememberHolders(store, dataDir);
+    return store;
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
 }
 
-async function onDoubt(tx: Transaction, doubt: Doubt): Promise<void> {
+async function onDoubt(tx: Transaction, doubt: Doubt, dataDir: string): Promise<void> {
   tx.log({ type: `store.${doubt}` });
   freeze(tx, "gate", "gate", EXPLANATIONS[doubt]);
   if (doubt !== "restored") return;
+  revokeAgain(tx, dataDir);
   // People revoke these on their own, so no operator could know which to revoke again.
-  for (const grant of liveGrants(tx)) endAccess(tx, grant, "gate", "The gate's store was put back to an earlier time.");
+  for (const [agent, envelopes] of tx.records.all(ENVELOPES)) {
+    const lapsed = envelopes.map((live) => ({ ...live, lapsed: WENT_BACK }));
+    if (lapsed.length > 0) tx.put(ENVELOPES, agent, lapsed);
+  }
+  for (const grant of liveGrants(tx)) endAccess(tx, grant, "gate", WENT_BACK);
   const reason = "The gate's store was put back to an earlier time, and this may have run since.";
   await eachAction(tx, { states: ["pending", "scheduled", "approved", "executing", "outcome_unknown"] }, (action) =>
     record(tx, action, { type: "restored" }, {}, { reason }),

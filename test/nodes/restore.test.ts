@@ -3,10 +3,13 @@ import { copyFileSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, st
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
+import { revokeAgentTokens } from "../../dist/gate/agents.js";
 import { unfreeze } from "../../dist/gate/freeze.js";
-import { backUp } from "../../dist/store/copy.js";
+import { disablePerson, setRoles } from "../../dist/gate/people.js";
+import { backUp, moveStore } from "../../dist/store/copy.js";
+import { refunds, startOpenShop } from "../envelopes/support.ts";
 import { needPostgres, onBothStores, runCli, scratchDir, startGate } from "../support/gate.ts";
-import { createDatabase, findPostgres } from "../support/postgres.js";
+import { createDatabase, findPostgres, queryPostgres } from "../support/postgres.js";
 import { startShop } from "../support/shop.ts";
 import { becomesReady, ownCluster, PATIENTLY, startPeer } from "./support.ts";
 
@@ -51,6 +54,36 @@ onBothStores((store) => {
     copyFileSync(join(gate.dataDir, KEY), join(dir, KEY));
     gate.node = await gate.startNode({ nodeEnv: { COUNTERSIGN_DATA: dir, COUNTERSIGN_DATABASE_URL: "" } });
     await expectFrozenUntilLifted(shop, actions, "--data", dir, "--database", "");
+  });
+
+  test("what was revoked since a backup stays revoked when it is restored", async () => {
+    const { gate, agent, checker, refund } = await startOpenShop({ store });
+    await checker.post(`/v1/actions/${(await refund()).id}/envelope`, { form: "grant", envelope: refunds() });
+    const [leaver, bystander] = [await gate.person("leaver@example.com"), await gate.person("by@example.com", "audit")];
+    const dir = scratchDir();
+    await backUp(gate, dir);
+    await gate.operate((tx, by) => {
+      setRoles(tx, checker.email, ["newer"], by);
+      disablePerson(tx, leaver.email, by);
+      revokeAgentTokens(tx, "bot", false, by);
+    });
+    await gate.node.stop();
+    if (store === "postgres") {
+      copyFileSync(join(gate.dataDir, KEY), join(dir, KEY));
+      await queryPostgres(gate.databaseUrl, "drop schema public cascade; create schema public");
+      await moveStore({ dataDir: dir, databaseUrl: gate.databaseUrl });
+    } else copyFileSync(join(dir, DB), join(gate.dataDir, DB));
+    gate.node = await gate.startNode();
+
+    const statuses = [agent, leaver, checker, bystander].map(async (one) => (await one.get("/v1/actions")).status);
+    expect(await Promise.all(statuses)).toEqual([401, 401, 200, 200]);
+    expect((await gate.entries()).filter(({ type }) => type.endsWith(".revoked_again"))).toMatchObject([
+      { person: checker.email, roles: [] },
+      { person: leaver.email, disabled: true },
+      { agent: "bot" },
+    ]);
+    const grant = async () => (await gate.entries()).find(({ type }) => type === "envelope.lapsed");
+    await expect.poll(grant, PATIENTLY).toMatchObject({ cause: expect.stringContaining("put back") });
   });
 
   test("a backup taken under load is of one moment", async () => {
