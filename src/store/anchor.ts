@@ -1,11 +1,15 @@
-import { closeSync, constants, fsync, openSync, readFileSync, writeSync } from "node:fs";
+import { closeSync, constants, existsSync, fsync, openSync, readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Reader } from "./database.ts";
+import { refuseLaterFormat } from "./files.ts";
 import type { Head } from "./head.ts";
 import { leafAt } from "./log.ts";
 
+const FORMAT = 1;
+
 interface Mark {
+  format: number;
   size: number;
   tip: string;
   at: number;
@@ -25,9 +29,17 @@ export class Anchor {
   #synced = true;
 
   constructor(dataDir: string, store: string) {
-    this.#file = openSync(anchorPath(dataDir, store), constants.O_RDWR | constants.O_CREAT, 0o600);
-    const text = readFileSync(this.#file, "utf8");
-    this.#mark = text ? JSON.parse(text) : undefined;
+    const path = anchorPath(dataDir, store);
+    const text = existsSync(path) ? readFileSync(path, "utf8") : "";
+    try {
+      this.#mark = text ? JSON.parse(text) : undefined;
+    } catch {
+      throw new Error(
+        `${path} is damaged. Remove it, and run \`countersign restored\` if the store may have gone back.`,
+      );
+    }
+    refuseLaterFormat(path, this.#mark?.format, FORMAT);
+    this.#file = openSync(path, constants.O_RDWR | constants.O_CREAT, 0o600);
   }
 
   get isBlank(): boolean {
@@ -46,7 +58,7 @@ export class Anchor {
   /** Called after a commit and before its effects. The write outlives the process; `sync` makes it outlive the power. */
   moveTo({ size, tip }: Head, at: number): void {
     if (tip === this.#mark?.tip) return;
-    this.#mark = { size, tip, at };
+    this.#mark = { format: FORMAT, size, tip, at };
     this.#synced = false;
     writeSync(this.#file, JSON.stringify(this.#mark).padEnd(FILE_BYTES), 0);
   }

@@ -5,10 +5,10 @@ import { Anchor } from "./anchor.ts";
 import type { Database, Reader, Session } from "./database.ts";
 import { syncFolder } from "./files.ts";
 import { BACKUP, type Head, MOVED, selectHead } from "./head.ts";
-import { migrate } from "./migrations.ts";
+import { formatOf, migrate } from "./migrations.ts";
 import { KEY_FILE, keysFor, openDatabase, SQLITE_FILE, type StoreLocation } from "./open.ts";
 import { openSnapshot, type Snapshot } from "./snapshot.ts";
-import { type Query, query, rowWriter } from "./sql.ts";
+import { type Query, rowWriter } from "./sql.ts";
 import { openSqlite } from "./sqlite.ts";
 import type { Tables } from "./tables.ts";
 
@@ -21,10 +21,12 @@ const selectTables: Query<{ name: Table }> = () => ({
   parameters: [],
 });
 
-const selectFormat = query((db) => db.selectFrom("format").select("version"));
-
 /** Writes the store, as it is at one moment, to a SQLite file in `dir`. Returns the head that it holds. */
-export async function backUp(location: StoreLocation, dir: string, { withKey = false } = {}): Promise<Head> {
+export async function backUp(
+  location: StoreLocation,
+  dir: string,
+  { withKey = false, advance = (_rows: number) => {} } = {},
+): Promise<Head> {
   const path = join(dir, SQLITE_FILE);
   const taken = [path, ...(withKey ? [join(dir, KEY_FILE)] : [])].find((file) => existsSync(file));
   if (taken) throw new Error(`${taken} already exists. Give each backup a folder of its own.`);
@@ -36,7 +38,7 @@ export async function backUp(location: StoreLocation, dir: string, { withKey = f
       const found = await heads.read(source);
       mkdirSync(dir, { recursive: true, mode: 0o700 });
       await fill(openSqlite(draft), async (target) => {
-        await copyTables(source, target, target);
+        await copyTables(source, target, target, advance);
         await heads.settle(target, found);
         await target.query(heads.update({ ...found, home: BACKUP }));
       });
@@ -61,7 +63,7 @@ export async function backUp(location: StoreLocation, dir: string, { withKey = f
  * Copies the folder's SQLite store into an empty PostgreSQL database, and retires the file. The file is retired before
  * the copy commits, so that the two are never both in service. If it was retired already, the copy counts as a restore.
  */
-export async function moveStore(location: Required<StoreLocation>): Promise<Head> {
+export async function moveStore(location: Required<StoreLocation>, advance = (_rows: number) => {}): Promise<Head> {
   const { dataDir } = location;
   return await withSource({ dataDir }, async (source) => {
     const old = await openDatabase({ dataDir });
@@ -75,7 +77,7 @@ export async function moveStore(location: Required<StoreLocation>): Promise<Head
       const anchor = new Anchor(dataDir, head.store);
       anchor.close();
       await fill(await openDatabase(location), async (target) => {
-        await copyTables(source, target, source);
+        await copyTables(source, target, source, advance);
         await heads.settle(target, anchor.isBlank ? { ...head, restoredAt: "due" } : head);
         await lock.commit([heads.update({ ...head, home: MOVED })]);
       });
@@ -94,6 +96,7 @@ async function withSource<Result>(location: StoreLocation, work: (source: Snapsh
   if (missing) throw new Error(`There is no ${missing}. Name the store's folder with --data.`);
   const source = await openSnapshot(location);
   try {
+    await formatOf(source);
     return await work(source);
   } finally {
     await source.close();
@@ -116,16 +119,23 @@ async function fill(database: Database, write: (target: Session) => Promise<void
 }
 
 /** One side of every copy is SQLite, whose catalogue says which tables there are. */
-async function copyTables(source: Snapshot, target: Session, sqlite: Reader): Promise<void> {
-  const [[from], [to]] = [await source.query(selectFormat), await target.query(selectFormat)];
-  if (from?.version !== to?.version) {
-    throw new Error(`The store has format ${from?.version}, and this Countersign copies format ${to?.version}.`);
+async function copyTables(
+  source: Snapshot,
+  target: Session,
+  sqlite: Reader,
+  advance: (rows: number) => void,
+): Promise<void> {
+  if ((await formatOf(source)) < (await formatOf(target))) {
+    throw new Error(
+      "The store has an earlier format. Start the gate on it once, or copy it with the release that made it.",
+    );
   }
   for (const { name } of await sqlite.query(selectTables)) {
     let insert: ((rows: never[]) => Query<unknown>[]) | undefined;
     for await (const page of source.pages(name)) {
       insert ??= rowWriter(name, Object.keys(page[0] ?? {}) as never[]);
       await Promise.all(insert(page as never[]).map((statement) => target.query(statement)));
+      advance(page.length);
     }
   }
 }

@@ -52,15 +52,20 @@ const updateHead = prepared((db, body: string, mac: string) =>
 
 const insertHead = prepared((db, key_id: string) => db.insertInto("head").values({ id: 1, key_id, body: "", mac: "" }));
 
+export const updateKeyId = prepared((db, key_id: string) => db.updateTable("head").set({ key_id }).where("id", "=", 1));
+
+/** Tells which key file a store is under. */
+export function keyIdOf(keys: Keys): string {
+  return keys.mac("key id");
+}
+
 /** Reads and writes the head row. It remembers the last one, since a lone node keeps reading what it wrote. */
 export class HeadCodec {
-  readonly keyId: string;
   readonly #keys: Keys;
   #last: { body: string; head: Head } | undefined;
 
   constructor(keys: Keys) {
     this.#keys = keys;
-    this.keyId = keys.mac("key id");
   }
 
   async read(reader: Reader, evenIfMoved = false): Promise<Head> {
@@ -79,7 +84,7 @@ export class HeadCodec {
 
   /** Writes a head into the session's table, as one that belongs there. */
   async settle(session: Reader, head: Omit<Head, "home">): Promise<Head> {
-    await session.query(insertHead(this.keyId));
+    await session.query(insertHead(keyIdOf(this.#keys)));
     const [row] = await session.query(selectHead);
     const settled = { ...head, home: row?.home as string };
     await session.query(this.update(settled));

@@ -1,5 +1,6 @@
 import { type Compilable, type Expression, type SqlBool, sql } from "kysely";
-import type { Session } from "./database.ts";
+import type { Reader, Session } from "./database.ts";
+import { refuseLaterFormat } from "./files.ts";
 import { type Builder, type Dialect, query } from "./sql.ts";
 
 type Types = Record<"key" | "integer" | "bytes", Expression<unknown>>;
@@ -130,6 +131,13 @@ function isSet(column: string): Expression<SqlBool> {
   return sql`${sql.ref(column)} is not null`;
 }
 
+/** It throws for a later release's store, none of whose other tables may be touched. */
+export async function formatOf(reader: Reader): Promise<number> {
+  const [{ version } = { version: 0 }] = await reader.query(query((db) => db.selectFrom("format").select("version")));
+  refuseLaterFormat("The store", version, MIGRATIONS.length);
+  return version;
+}
+
 /** Runs under the write lock, so that concurrent starts migrate once. */
 export async function migrate(session: Session): Promise<void> {
   await session.query(
@@ -141,10 +149,7 @@ export async function migrate(session: Session): Promise<void> {
         .addColumn("version", "integer", (column) => column.notNull()),
     ),
   );
-  const [{ version } = { version: 0 }] = await session.query(query((db) => db.selectFrom("format").select("version")));
-  if (version > MIGRATIONS.length) {
-    throw new Error(`The store has format ${version}, from a later Countersign. This one reads ${MIGRATIONS.length}.`);
-  }
+  const version = await formatOf(session);
   if (version === MIGRATIONS.length) return;
   for (const step of MIGRATIONS.slice(version).flat()) {
     await session.query(query((db, dialect) => step(db, TYPES[dialect])));

@@ -5,10 +5,11 @@ import { randomText } from "../protocol/random.ts";
 import { Anchor } from "./anchor.ts";
 import type { Database, Reader, Session } from "./database.ts";
 import { syncFolder } from "./files.ts";
-import { HeadCodec, selectHead } from "./head.ts";
+import { HeadCodec, keyIdOf, selectHead } from "./head.ts";
 import { createKeyFile } from "./key-file.ts";
 import { Keys } from "./keys.ts";
 import { migrate } from "./migrations.ts";
+import { adoptNextKeys } from "./next-keys.ts";
 import { Store, type StoreParts } from "./store.ts";
 
 export const KEY_FILE = "countersign.key";
@@ -58,10 +59,13 @@ export async function keysFor(reader: Reader, dataDir: string) {
     if (existing) throw new Error(`This store has a key file, and it is not at ${keyPath}. Copy it there.`);
     createKeyFile(keyPath);
   }
+  if (existing) adoptNextKeys(keyPath, existing.key_id);
   const keys = new Keys(keyPath);
   const heads = new HeadCodec(keys);
-  if (existing && existing.key_id !== heads.keyId) {
-    throw new Error(`${keyPath} is not this store's key file. Use the one that the store was created with.`);
+  if (existing && existing.key_id !== keyIdOf(keys)) {
+    throw new Error(
+      `${keyPath} is not this store's key file. Use the one that it was created with, or that \`keys replace\` made.`,
+    );
   }
   return { keys, heads, isEmpty: !existing };
 }

@@ -10,7 +10,7 @@ test("text stays text in a spreadsheet", () => {
     "'+1",
     "'-1",
     "'@A1",
-    "'' =1",
+    "' =1",
     "a;'=1",
     "'007",
     "'1e5",

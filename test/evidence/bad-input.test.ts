@@ -59,7 +59,7 @@ test("the command takes files as people save them, and refuses vast ones in litt
   const [dir, cwd] = [await exported(gate), scratchDir()];
   const files = {
     key: asSaved(keyOf(gate)),
-    since: asSaved(noteIn(dir)),
+    since: asSaved(noteIn(dir).replaceAll("\n", " \n")),
     cut: JSON.stringify(await receiptOf(gate, action)).slice(0, -9),
     deep: "[".repeat(30 * 2 ** 20),
     wide: `[${"{},".repeat(10 * 2 ** 20)}0]`,

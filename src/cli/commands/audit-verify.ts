@@ -52,7 +52,11 @@ function isFolder(path: string): boolean {
 /** A witness may have pasted it into any editor. Its signature decides, so how it was saved does not matter. */
 async function checkpointAt(path: string): Promise<string> {
   const text = (await readText(isFolder(path) ? join(path, "checkpoint") : path, MAX_RECEIPT_BYTES)).trim();
-  if (!text.startsWith("{")) return `${text.replaceAll("\r\n", "\n")}\n`;
+  if (!text.startsWith("{"))
+    return text
+      .split("\n")
+      .map((line) => `${line.trimEnd()}\n`)
+      .join("");
   try {
     const { checkpoint, data } = parseBounded(text) as { checkpoint?: unknown; data?: { checkpoint?: unknown } };
     const note = checkpoint ?? data?.checkpoint;

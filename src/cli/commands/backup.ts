@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import { backUp } from "../../store/copy.ts";
 import { KEY_FILE } from "../../store/open.ts";
 import { locationOf, print } from "../options.ts";
+import { withProgress } from "../progress.ts";
 import { withStore } from "../with-store.ts";
 
 export function define(command: Command): void {
@@ -12,7 +13,9 @@ export function define(command: Command): void {
     .option("--with-key", "add the key file, so that whoever has the backup can read it and act as an operator")
     .action(async (dir: string, { withKey = false }: { withKey?: boolean }) => {
       const location = locationOf(command);
-      const { size } = await backUp(location, resolve(dir), { withKey });
+      const { size } = await withProgress("rows copied", (advance) =>
+        backUp(location, resolve(dir), { withKey, advance }),
+      );
       // Afterwards, so that a store which can no longer be written to can still be copied.
       await withStore(command, () => {}).catch((error) =>
         console.error(`Warning: The backup is not in the log. ${error.message}`),

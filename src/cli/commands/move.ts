@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { FREEZES } from "../../gate/freeze.ts";
 import { moveStore } from "../../store/copy.ts";
 import { locationOf, print } from "../options.ts";
+import { withProgress } from "../progress.ts";
 import { operate } from "../with-store.ts";
 
 export function define(command: Command): void {
@@ -10,7 +11,7 @@ export function define(command: Command): void {
     .action(async () => {
       const { dataDir, databaseUrl } = locationOf(command);
       if (databaseUrl === undefined) throw new Error("Name an empty PostgreSQL database with --database.");
-      const { size } = await moveStore({ dataDir, databaseUrl });
+      const { size } = await withProgress("rows copied", (advance) => moveStore({ dataDir, databaseUrl }, advance));
       const frozen = await operate(command, (tx, by) => {
         tx.log({ type: "store.moved", by });
         const freeze = tx.records.get(FREEZES, "gate");
