@@ -1,0 +1,60 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { verifyExport, verifyReceipt } from "../../dist/evidence/index.js";
+import { holdsIn } from "../../dist/gate/audit/holds.js";
+import { openGateStore } from "../../dist/gate/open-store.js";
+import { backUp } from "../../dist/store/copy.js";
+import { exported, noteIn, receiptOf, storeOf } from "../audit/support.ts";
+import { runSql } from "../nodes/support.ts";
+import { form } from "../oauth/support.ts";
+import { onBothStores, scratchDir } from "../support/gate.ts";
+import { expectWorkGoesOn, RELEASES, unpack } from "./support.ts";
+
+onBothStores((store) => {
+  test.each(RELEASES)("what %s stored opens whole, and its work goes on", async (release) => {
+    const sample = await unpack(release, store);
+    const { gate, tool, facts, as } = sample;
+    const [earlier, receipt] = [join(gate.dir, "export"), readFileSync(join(gate.dir, "receipt.json"), "utf8")];
+    expect(await verifyReceipt(receipt, facts.firstKey)).toMatchObject({ cover: "grant", money: { amount: "200" } });
+    expect(await verifyExport(earlier, facts.firstKey)).toMatchObject({ passkeyDecisions: 2 });
+
+    await gate.start();
+    expect(holdsIn(storeOf(gate).records)).toMatchObject([{ name: "case-1" }]);
+    for (const action of Object.values(facts.actions)) {
+      await verifyReceipt(await receiptOf(gate, action), facts.firstKey);
+    }
+    expect((await as("application").get("/v1/actions")).status).toBe(200);
+    const { refresh_token } = facts.tokens;
+    const renewed = await form(gate, "/oauth/token", { client_id: "desk", grant_type: "refresh_token", refresh_token });
+    expect(renewed).toMatchObject({ status: 200 });
+    await expectWorkGoesOn(sample);
+    await runSql(gate, "update outbox set due = 0");
+    expect((await tool.received()).args.type).toBe("checkpoint.published");
+    await verifyExport(await exported(gate), facts.firstKey, { since: noteIn(earlier) });
+  });
+
+  test("what a later release stored is refused, and left as it is", async () => {
+    const { gate } = await unpack(RELEASES[0], store);
+    const later = "has format 999, from a later Countersign";
+    const everything = async () => [
+      await runSql(gate, "select * from head"),
+      await runSql(gate, "select * from format"),
+    ];
+    const names = readdirSync(gate.dataDir).filter((name) => !name.includes(".db"));
+    expect(names).toHaveLength(3);
+    for (const path of names.map((name) => join(gate.dataDir, name))) {
+      const [text, rows] = [readFileSync(path, "utf8"), await everything()];
+      const changed = text.replace(/"format": ?1/, '"format":999');
+      writeFileSync(path, changed);
+      await expect(openGateStore(gate)).rejects.toThrow(`${path} ${later}`);
+      expect([readFileSync(path, "utf8"), await everything()]).toEqual([changed, rows]);
+      writeFileSync(path, text);
+    }
+    await runSql(gate, "update format set version = 999");
+    const rows = await everything();
+    await expect(openGateStore(gate)).rejects.toThrow(later);
+    await expect(backUp(gate, scratchDir())).rejects.toThrow(later);
+    expect(await everything()).toEqual(rows);
+  });
+});

@@ -1,0 +1,4 @@
+import { defineConfig } from "vitest/config";
+import suite from "../../vitest.config.ts";
+
+export default defineConfig({ test: { ...suite.test, globalSetup: [], include: ["test/stored/sample.make.ts"] } });
