@@ -35,7 +35,7 @@ function heldPairing({ person, held: { method } }: PersonCaller, token: string, 
   const how =
     method === "sso"
       ? "Sign in at your identity provider again"
-      : "Get a new link from an admin or from `countersign person add`, open it";
+      : 'Get a new link from an admin or with "countersign person add", open it';
   const detail = `A first passkey needs fresh proof that it is you. ${how}, and add the passkey within ten minutes.`;
   throw new Problem("assurance_too_low", detail);
 }

@@ -16,7 +16,7 @@ const MAX_HELD = { enrolment: 1, pairing: 1, "sign-in": 20, token: 20 };
 
 /** What comes along when an address is pasted, such as `mailto:` or a comma, would make another person. */
 export function isEmail(key: string): boolean {
-  return /^[^@]{1,64}@[^@]{1,190}$/u.test(key) && !/[\s\p{C},;:"()<>[\]]|\.$/u.test(key);
+  return /^[^@]{1,64}@[^@]{1,190}$/u.test(key) && !/[\s\p{C},;:"()<>]|^\[|[.\]]$/u.test(key);
 }
 
 export function checkEmail(email: string): string {

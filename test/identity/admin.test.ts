@@ -148,6 +148,7 @@ test("an address that was pasted with its surroundings is refused", () => {
   const pasted = ["mailto:k@example.com", "k@example.com,", "k@example.com;", "<k@example.com>", "k@example.com."];
   for (const address of pasted) expect(() => checkEmail(address)).toThrow("not an email address");
   expect(checkEmail(" O'Neil+Pay@Example.com\n")).toBe("o'neil+pay@example.com");
+  expect(checkEmail("ci[bot]@example.com")).toBe("ci[bot]@example.com");
 });
 
 test("a reviewed link lasts a day from its approval, however long that took", async () => {
