@@ -1,4 +1,4 @@
-import { lastRolesOf, namesOf, PEOPLE, type Person, rolesOf } from "../identity/people.ts";
+import { lastRolesOf, namesOf, PEOPLE, type Person } from "../identity/people.ts";
 import { isSsoOnly } from "../identity/sso-only.ts";
 import { audienceOf, personParty, roleParty } from "../lifecycle/audience.ts";
 import { type Authority, capacitiesOf, entitlement, tiersOf } from "../lifecycle/eligibility.ts";
@@ -8,6 +8,7 @@ import type { Policy } from "../policy/types.ts";
 import type { Assurance } from "../protocol/states.ts";
 import type { Action } from "../store/actions.ts";
 import { derived } from "../store/records.ts";
+import { withStaleRoles } from "./approvers.ts";
 import type { Moment } from "./gate.ts";
 
 /** Whether a person has a way to decide at this assurance today. */
@@ -44,13 +45,8 @@ const peopleByParty = derived(PEOPLE, (people) => {
 });
 
 /** Says so if the enrolled people cannot fill a review's remaining seats on this action. */
-export function seatShortfall(
-  moment: Moment,
-  action: Action,
-  { votes }: Tally,
-  seating: Seating,
-  authority: Authority,
-) {
+export function seatShortfall(moment: Moment, action: Action, { votes }: Tally, seating: Seating, present: Authority) {
+  const authority = withStaleRoles(moment, present);
   const { review, tiers } = seating;
   const vacancies = tiersOf(review).map(({ role, count }, index) => ({
     label: role ?? "the requester's",
@@ -73,7 +69,7 @@ export function staffingWarnings(moment: Moment, policy: Policy): string[] {
     const vacancies = tiers.map(({ role, count }) => ({
       label: role,
       count,
-      fits: (email: string) => rolesOf(people.get(email) as Person, moment.now).includes(role),
+      fits: (email: string) => lastRolesOf(people.get(email) as Person).includes(role),
     }));
     const gap = shortfall(vacancies, people.keys());
     return gap ? `Review ${name} cannot be met. ${gap}` : [];
@@ -82,5 +78,5 @@ export function staffingWarnings(moment: Moment, policy: Policy): string[] {
 
 /** The people in a role who have some way to decide. */
 export function holdersOf(moment: Moment, role: string): Person[] {
-  return [...equipped(moment, "token").values()].filter((person) => rolesOf(person, moment.now).includes(role));
+  return [...equipped(moment, "token").values()].filter((person) => lastRolesOf(person).includes(role));
 }

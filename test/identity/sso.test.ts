@@ -43,6 +43,8 @@ onBothStores((store) => {
     for (const action of [kept, lost]) await ann.approve(action);
     gate.advance(2 * HOUR);
     expect((await ann.approve(late)).status).toBe(404);
+    const { reviews } = (await checker.get(`/v1/actions/${late.id}/packet`)).body;
+    expect(reviews[0].shortfall).toBeUndefined();
     expect((await checker.approve(kept)).body.state).toBe("executed");
     await signIn({ ...ANN, groups: [] });
     expect((await checker.approve(lost)).body.state).toBe("pending");

@@ -4,7 +4,7 @@ import { openSeat, tally } from "../../lifecycle/quorum.ts";
 import { type Notice, typeOf } from "../../notify/notice.ts";
 import { carries, type Route, serves } from "../../notify/routing.ts";
 import type { Action } from "../../store/actions.ts";
-import { approverAt, giversOf } from "../approvers.ts";
+import { giversOf, withStaleRoles } from "../approvers.ts";
 import { authorityOver } from "../authority.ts";
 import type { Gate, Moment } from "../gate.ts";
 
@@ -15,8 +15,6 @@ export interface Audience {
   rolesOf(email: string): (string | undefined)[];
 }
 
-/** A stale role is told all the same: the notice is what brings its holder to sign in at the provider again. */
-const BEFORE_STALE = Number.NEGATIVE_INFINITY;
 const NOBODY: Audience = { roles: [], rolesOf: () => [] };
 
 /** Changes when another tier opens, and when the action is escalated or sent back, which set a new deadline. */
@@ -25,7 +23,10 @@ export function turnOf(gate: Gate, moment: Moment, action: Action): string {
   return JSON.stringify([action.deadline, seatings.map(({ open, review }) => [open, review.escalatedTiers])]);
 }
 
-/** Whom a notice concerns now: nobody, once the action has moved on. */
+/**
+ * Whom a notice concerns now: nobody, once the action has moved on. A stale role counts, as the notice is what brings its
+ * holder to sign in at the provider again.
+ */
 export function audienceOf(gate: Gate, moment: Moment, notice: Notice, action: Action | undefined): Audience {
   if (notice.kind === "alert") {
     if (action?.form === "break-glass") return overseers(moment, action);
@@ -65,7 +66,7 @@ export function goesTo(route: Route, recipient: string, notice: Notice, audience
 function deciders(gate: Gate, moment: Moment, action: Action): Audience {
   const present = authorityOver(gate, moment, action);
   const current = tally(action, present);
-  const authority = { ...present, approver: (email: string) => approverAt(moment, email, BEFORE_STALE) };
+  const authority = withStaleRoles(moment, present);
   return {
     roles: current.seatings.flatMap(({ review, open }) => {
       if (open === undefined) return [];
