@@ -1,13 +1,16 @@
-// What processes cost, by the system's own count. A running process is read from /proc, and so only on Linux.
+// What processes cost, by the system's own count. They are read from /proc, and so only on Linux.
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { CLI } from "../support/gate.js";
 
-const REPORT_AT_EXIT = `data:text/javascript,import { writeSync } from "node:fs";
-  process.on("exit", () => writeSync(3, JSON.stringify(process.resourceUsage())));`;
+/** `resourceUsage` would count what the parent held when it forked. */
+const REPORT_AT_EXIT = `data:text/javascript,import { readFileSync, writeSync } from "node:fs";
+  process.on("exit", () => writeSync(3, JSON.stringify([process.cpuUsage(), readFileSync("/proc/self/status", "utf8")])));`;
+
+const peakIn = (status) => Number(/VmHWM:\s*(\d+)/.exec(status)[1]) / 1024;
 
 export function peakMiB(pid) {
-  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+  return peakIn(readFileSync(`/proc/${pid}/status`, "utf8"));
 }
 
 /** A process may end while it is being read. */
@@ -54,6 +57,6 @@ export function runCommand(args, options) {
   });
   const [, stdout, stderr, report] = output;
   if (status !== 0) throw new Error(`countersign ${args.join(" ")} failed: ${stdout}${stderr}`);
-  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(report);
-  return { stdout, peakMiB: maxRSS / 1024, cpuMs: (userCPUTime + systemCPUTime) / 1000 };
+  const [{ user, system }, atExit] = JSON.parse(report);
+  return { stdout, peakMiB: peakIn(atExit), cpuMs: (user + system) / 1000 };
 }

@@ -18,7 +18,7 @@ async function rowsOn(store) {
   console.log(`Peak MiB in memory, on ${store.name}`);
   const rows = [];
   const note = (work, ours, peer = LIMIT_MIB, atMost = 1) => {
-    console.log(`  ${work}: ${Math.round(ours)}`);
+    console.log(`  ${work}: ${Math.round(ours)}, ${Math.round(peer)}`);
     rows.push({ work: `Memory, ${store.name}, ${work}`, ours, peer, unit: "MiB", atMost });
   };
   const { url } = await startTool();
