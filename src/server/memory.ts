@@ -1,4 +1,4 @@
-import { getHeapStatistics, setFlagsFromString } from "node:v8";
+import { getHeapSpaceStatistics, getHeapStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
 const FLAGS = [
@@ -12,7 +12,9 @@ const FLAGS = [
   "--no-concurrent-array-buffer-sweeping",
 ];
 const CHECK_MS = 50;
-const MAX_DEAD_BUFFER_BYTES = 6 * 1024 * 1024;
+const MIB = 1024 * 1024;
+/** Below this, garbage does no harm. Small calls under a policy of common size stay there. */
+const ROOMY_BYTES = 68 * MIB;
 
 /**
  * Left alone, V8 spends memory to save time. Call this once most modules are loaded, as a new flag voids Node's code
@@ -21,16 +23,22 @@ const MAX_DEAD_BUFFER_BYTES = 6 * 1024 * 1024;
 export function holdMemoryDown(): () => void {
   for (const flag of FLAGS) setFlagsFromString(flag);
   const gc: () => void = runInNewContext("gc");
-  const bufferBytes = () => getHeapStatistics().external_memory;
-  let least = bufferBytes();
+  let least = heldBytes();
   function collect(): void {
     gc();
-    least = bufferBytes();
+    least = heldBytes();
   }
-  // V8 lets tens of MiB of dead buffers pile up, and with them the texts and objects that were read from them.
+  // V8's own limits count neither buffers nor large young objects, and large calls leave little else.
   setInterval(() => {
-    least = Math.min(least, bufferBytes());
-    if (bufferBytes() - least > MAX_DEAD_BUFFER_BYTES) collect();
+    const held = heldBytes();
+    least = Math.min(least, held);
+    if (held > Math.max(ROOMY_BYTES, least * 1.1)) collect();
   }, CHECK_MS).unref();
   return collect;
+}
+
+/** Without the small young objects, whose space has a fixed size. */
+function heldBytes(): number {
+  const spaces = getHeapSpaceStatistics().filter(({ space_name }) => space_name !== "new_space");
+  return spaces.reduce((sum, space) => sum + space.space_used_size, getHeapStatistics().external_memory);
 }

@@ -3,7 +3,6 @@ import { announceAddress } from "../gate/address.ts";
 import type { Gate } from "../gate/gate.ts";
 import { closeGate, drainGate, type NodeOptions, openGate, runGate } from "../gate/node.ts";
 import { watchTools } from "../gate/tool-changes.ts";
-import { buildApp } from "./app.ts";
 import type { App } from "./request.ts";
 
 /** For replies that are already written, once all work is done. */
@@ -16,7 +15,13 @@ export interface Server {
   close(): Promise<void>;
 }
 
-export async function startServer(options: NodeOptions & { host: string; port: number }): Promise<Server> {
+interface ServerOptions extends NodeOptions {
+  host: string;
+  port: number;
+  collectGarbage?(): void;
+}
+
+export async function startServer(options: ServerOptions): Promise<Server> {
   const { host } = options;
   const gate = await openGate(options);
   let app: App | undefined;
@@ -34,7 +39,9 @@ export async function startServer(options: NodeOptions & { host: string; port: n
 
   try {
     watchTools(gate);
-    app = await buildApp(gate);
+    // Reading a large policy takes tens of MiB for a moment, and the routes can then have the same ones.
+    options.collectGarbage?.();
+    app = await (await import("./app.ts")).buildApp(gate);
     await app.listen({ host, port: options.port });
     const { port } = app.server.address() as AddressInfo;
     gate.localUrl = `http://localhost:${port}`;

@@ -19,7 +19,7 @@ export interface Period {
   until: number;
 }
 
-export interface HistoryPage {
+interface HistoryPage {
   actions: PlainAction[];
   /** Rows that were changed outside the gate. */
   untrusted: number;

@@ -20,7 +20,6 @@ export function define(command: Command): void {
         process.stderr,
       );
       const config = findConfig(command);
-      const collectGarbage = holdMemoryDown();
       const server = await startServer({
         ...locationOf(command),
         host,
@@ -29,11 +28,11 @@ export function define(command: Command): void {
         env: process.env,
         log,
         operator: operator(),
+        collectGarbage: holdMemoryDown(),
       }).catch((error: NodeJS.ErrnoException) => {
         if (error.code !== "EADDRINUSE") throw error;
         throw new Error(`Port ${port} is taken, perhaps by another gate. Stop that, or choose a port with --port.`);
       });
-      collectGarbage();
       print(command, { url: server.url }, `Countersign is listening on ${server.url}`);
       await stop;
       await server.close();

@@ -10,7 +10,7 @@ import { ANY, BOOLEAN, isTypeName, listOf, overlap, STRING, type Type, typeName,
  * `doubt` is for what is harmless on one tool of several, such as a field that `has` guards: it is an error only
  * where it holds for every tool that the expression is checked against.
  */
-export interface Remark {
+interface Remark {
   level: "error" | "doubt" | "warning";
   /** The node concerned. */
   id: bigint;

@@ -4,7 +4,7 @@ import { valueAt } from "../value-at.ts";
 import { compilePattern } from "./patterns.ts";
 
 /** A subschema, and the JSON Pointer that leads to it as a URI fragment. */
-export interface Subschema {
+interface Subschema {
   schema: JsonObject;
   pointer: string;
 }
