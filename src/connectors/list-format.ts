@@ -4,7 +4,7 @@ import { printParseErrorCode, visit } from "jsonc-parser";
 import type { ListSourceConfig } from "../policy/config/index.ts";
 import { quote } from "../policy/wording.ts";
 import { codePoints } from "../protocol/invisible.ts";
-import { cleanLine, startsWithHeading } from "./list-lines.ts";
+import { cleanLine, isHeading } from "./list-lines.ts";
 
 const MAX_VALUES = 1_000_000;
 const MAX_VALUE_CHARS = 2048;
@@ -33,7 +33,7 @@ export function parseList(bytes: Buffer, column?: ListSourceConfig["column"]): s
   const list = [...values];
   if (isJson) return list;
   if (list.length === 0) throw new Error("has no values. A list that is meant to be empty must say []");
-  if (column === undefined && startsWithHeading(list)) {
+  if (column === undefined && isHeading(list[0] as string)) {
     throw new Error(
       "seems to start with a header row. Give its heading as the list's `column`, or set `column: false` if it is a value",
     );

@@ -24,15 +24,13 @@ export function cleanLine(raw: string, place: string): string {
   return line;
 }
 
+const QUALIFIERS = "allowed|approved|bank|banned|blocked|company|denied|flagged|full|sanctioned|trusted";
 const NOUNS =
-  "account|address|bic|code|counterparty|country|customer|domain|e-?mail|host|iban|id|ip|name|number|order|payee|" +
-  "recipient|supplier|url|user|value|vendor";
-const HEADING = new RegExp(`^(sep=|(${NOUNS})([ _-]?(${NOUNS}))?(e?s)?:?)$`, "i");
-const IDENTIFIER = /^\S*[\d@.]\S*$|^[A-Z\d -]*\d[A-Z -]*$/;
+  "account|address|bic|code|company|counterpart(y|ies)|countr(y|ies)|customer|domain|e-?mail|host|iban|id|ip|name|" +
+  "number|order|payee|phone|recipient|supplier|url|user|value|vendor";
+const HEADING = new RegExp(`^(sep=|((${QUALIFIERS}|${NOUNS})[ _-]?){0,2}(${NOUNS})(e?s)?:?)$`, "i");
 
-/** Whether the first value is a usual heading, or words alone above what are all numbers, codes or addresses. */
-export function startsWithHeading(values: string[]): boolean {
-  const [first = "", ...sample] = values.slice(0, 20);
-  if (HEADING.test(first)) return true;
-  return sample.length > 0 && /^[\p{L} _:-]+$/u.test(first) && sample.every((value) => IDENTIFIER.test(value));
+/** By its words alone. A guess from the values below it could refuse a list just as it gains a flagged one. */
+export function isHeading(value: string): boolean {
+  return HEADING.test(value);
 }

@@ -51,7 +51,8 @@ test.each([
 });
 
 test("a first line that looks like a heading can be declared a value", async () => {
-  expect(await fromFile("localhost\nexample.com\n", false)).toEqual(["localhost", "example.com"]);
+  expect(await fromFile("user\nroot\n", false)).toEqual(["user", "root"]);
+  expect(await fromFile("localhost\nexample.com\n")).toEqual(["localhost", "example.com"]);
 });
 
 test("any values come back from each form that they are written in", () => {
@@ -96,7 +97,7 @@ test.each([
   ["1. acme\n", "item's number"],
   ["Name\nacme\n", "header row"],
   ['"Account number"\n007\n', "header row"],
-  ["Gesperrte Konten\nDE89 3704\nDE12 5001\n", "header row"],
+  ["blocked_account_ids\nDE89 3704\nDE12 5001\n", "header row"],
   ['["acme", "glo', "cut off"],
   ['["acme", 7]', "item 2 is not a string"],
   ['{"error":"expired"}', "looks like JSON"],
