@@ -1,8 +1,9 @@
 import { ConnectorPool } from "../connectors/pool.ts";
-import { type ConfigFile, draftPolicy, type Env } from "../gate/policy.ts";
+import { type ConfigFile, draftPolicy } from "../gate/policy.ts";
 import { saysTheSame } from "../gate/starting-policy.ts";
 import { storedPolicy } from "../gate/stored-policy.ts";
 import { compilePolicy } from "../policy/compile.ts";
+import type { Environment } from "../policy/variables.ts";
 import type { StoreLocation } from "../store/open.ts";
 import { Records } from "../store/records.ts";
 import { type Check, checksFor } from "./check.ts";
@@ -17,7 +18,7 @@ export interface Patient {
   configPath: string;
   /** Undefined where there is no file. It may throw. */
   readConfig(): ConfigFile | undefined;
-  env: Env;
+  env: Environment;
 }
 
 /** It writes nothing, calls no tool and sends no notice. */

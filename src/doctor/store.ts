@@ -6,6 +6,7 @@ import { Anchor, anchorPath } from "../store/anchor.ts";
 import type { Reader } from "../store/database.ts";
 import type { Head } from "../store/head.ts";
 import { readLogPage } from "../store/log-page.ts";
+import { formatOf } from "../store/migrations.ts";
 import { KEY_FILE, keysFor, SQLITE_FILE, type StoreLocation } from "../store/open.ts";
 import { catchUp, Records } from "../store/records.ts";
 import { openSnapshot, type Snapshot } from "../store/snapshot.ts";
@@ -54,6 +55,7 @@ async function examine(snapshot: Snapshot, location: StoreLocation, configFile: 
   const skewMs = server ? Math.max(0, askedAt - server.now, server.now - Date.now()) : 0;
   if (server && !server.made) return { checks: [NOT_YET] };
 
+  await formatOf(snapshot);
   // The head's row is read first, so that a damaged store is not taken for a wrong key.
   await snapshot.query(query((db) => db.selectFrom("head").select("id")));
   const unlocked = await keysFor(snapshot, dataDir).catch((error: Error) => error);

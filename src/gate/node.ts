@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { ConnectorPool } from "../connectors/pool.ts";
 import type { Policy } from "../policy/types.ts";
+import type { Environment } from "../policy/variables.ts";
 import { DEFAULT_URL } from "../protocol/address.ts";
 import { randomText } from "../protocol/random.ts";
 import type { StoreLocation } from "../store/open.ts";
@@ -15,7 +16,7 @@ import { refreshLists } from "./lists.ts";
 import { runNotices } from "./notices/loops.ts";
 import { accountsIn } from "./oauth/accounts.ts";
 import { openGateStore } from "./open-store.ts";
-import { type ConfigFile, type Env, policyReader } from "./policy.ts";
+import { type ConfigFile, policyReader } from "./policy.ts";
 import { pruneRepeats } from "./prune-repeats.ts";
 import { recoverClaims } from "./recover.ts";
 import { settlePolicy } from "./starting-policy.ts";
@@ -34,7 +35,7 @@ const DRAIN_MS = 25_000;
 
 export interface NodeOptions extends StoreLocation {
   config: ConfigFile | undefined;
-  env: Env;
+  env: Environment;
   log: Logger;
   /** Who started it, for the log. */
   operator: string;

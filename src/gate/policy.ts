@@ -4,6 +4,7 @@ import type { ConnectorPool } from "../connectors/pool.ts";
 import { compilePolicy } from "../policy/compile.ts";
 import { type LoadedConfig, loadConfig } from "../policy/load.ts";
 import type { Pins, Policy, PolicySource } from "../policy/types.ts";
+import type { Environment } from "../policy/variables.ts";
 import { Problem } from "../protocol/problem.ts";
 import { derived, type Records } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
@@ -16,13 +17,12 @@ import { controlOf, unstaffed } from "./reviewed/policy.ts";
 import { followSignInPolicy } from "./sign-in-policy.ts";
 import { CURRENT, POLICIES, storedPolicy } from "./stored-policy.ts";
 
-export type Env = Record<string, string | undefined>;
 export type ConfigFile = Omit<PolicySource, "pins">;
 
-const lastCompiled = new WeakMap<Env, { from: PolicySource; policy: Policy }>();
+const lastCompiled = new WeakMap<Environment, { from: PolicySource; policy: Policy }>();
 
 /** Starting up drafts, stores and then reads one policy, and a thousand tools take over a second to compile. */
-export function compileOnce({ source, file, pins }: PolicySource, env: Env, loaded?: LoadedConfig): Policy {
+export function compileOnce({ source, file, pins }: PolicySource, env: Environment, loaded?: LoadedConfig): Policy {
   const [from, last] = [{ source, file, pins }, lastCompiled.get(env)];
   if (last && isDeepStrictEqual(last.from, from)) return last.policy;
   const policy = compilePolicy(from, env, loaded);
@@ -31,7 +31,7 @@ export function compileOnce({ source, file, pins }: PolicySource, env: Env, load
 }
 
 /** Compiles each stored policy once. One that this node cannot compile releases nothing here. */
-export function policyReader(env: Env): (records: Records) => Policy {
+export function policyReader(env: Environment): (records: Records) => Policy {
   const compiled = derived(POLICIES, (policies) => {
     try {
       const stored = policies.get(CURRENT);
@@ -58,7 +58,7 @@ export interface DraftPolicy {
 export async function draftPolicy(
   pool: ConnectorPool,
   file: ConfigFile,
-  env: Env,
+  env: Environment,
   previous: Pins,
 ): Promise<DraftPolicy> {
   const loaded = loadConfig(file.source, file.file, env);

@@ -1,15 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
 import { parseConfig } from "../policy/load.ts";
 import type { PolicySource } from "../policy/types.ts";
+import type { Environment } from "../policy/variables.ts";
 import type { Gate } from "./gate.ts";
-import { applyPolicy, type ConfigFile, compileOnce, draftPolicy, type Env } from "./policy.ts";
+import { applyPolicy, type ConfigFile, compileOnce, draftPolicy } from "./policy.ts";
 import { storedPolicy } from "./stored-policy.ts";
 
 /**
  * On SQLite or an empty store, applies the file. On PostgreSQL, runs the stored policy, which all nodes share. So too
  * where that has changes reviewed.
  */
-export async function settlePolicy(gate: Gate, file: ConfigFile | undefined, env: Env, by: string): Promise<void> {
+export async function settlePolicy(
+  gate: Gate,
+  file: ConfigFile | undefined,
+  env: Environment,
+  by: string,
+): Promise<void> {
   const stored = storedPolicy(gate.store.records);
   const shared = stored?.control !== undefined || gate.store.database.dialect === "postgres";
   if (stored && (shared || !file)) {

@@ -6,7 +6,7 @@ import { operate } from "../with-store.ts";
 
 export function define(command: Command): void {
   command
-    .description("End all of a person's sign-ins, tokens and links")
+    .description("End all of a person's sign-ins, tokens, links and access grants")
     .argument("<email>")
     .option("--only <id>", "end just this one; `person show` gives the ids")
     .option("--passkey <id>", "revoke this passkey too, and with it its votes on unreleased actions")
