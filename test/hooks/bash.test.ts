@@ -11,7 +11,7 @@ import { literal } from "../../src/policy/coding-agent/shell/types.ts";
 import { shellPaths } from "../../src/policy/coding-agent/shell-paths.ts";
 import { base, home, policyOf, root, verdictOf, word } from "./classify.ts";
 
-const RUNS = Number(process.env.RUNS ?? 200);
+const RUNS = 200;
 const among = (words: string) => fc.constantFrom(...words.trim().split(/ {2,}|\n\s*/));
 
 // The generated lines run only these two programs, which report their folder and their words.

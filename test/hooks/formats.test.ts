@@ -137,7 +137,7 @@ test("settings as people save them gain the hook, keep all else, and lose only t
       expect({ hooks: {}, ...read(edited.text) }).toEqual({ hooks: {}, ...original });
     },
   );
-  fc.assert(property, { seed: 4, numRuns: Number(process.env.RUNS ?? 100) });
+  fc.assert(property, { seed: 4, numRuns: 100 });
 });
 
 test.each([

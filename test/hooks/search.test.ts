@@ -152,7 +152,7 @@ describe("under the preset, a folder that holds a .env", () => {
       counts.allowed += Number(verdict === "allow");
       expect([leaks, verdict]).not.toEqual([true, "allow"]);
     });
-    await fc.assert(property, { seed: 11, numRuns: Number(process.env.RUNS ?? 150) });
+    await fc.assert(property, { seed: 11, numRuns: 150 });
     expect(Math.min(counts.leaking, counts.allowed)).toBeGreaterThan(10);
   });
 });
@@ -211,6 +211,6 @@ test("each line that grep matches holds the words that its pattern is said to re
     matched += lines.length;
     expect(lines.filter((line) => !lists.some((all) => all.every((one) => line.includes(one))))).toEqual([]);
   });
-  fc.assert(property, { seed: 5, numRuns: Number(process.env.RUNS ?? 120) });
+  fc.assert(property, { seed: 5, numRuns: 120 });
   expect(matched).toBeGreaterThan(1000);
 });

@@ -1,15 +1,14 @@
 import type { Stats } from "node:fs";
 import type { CodingCall, ShellLine, ShellPaths, Site } from "../../protocol/coding-agent.ts";
-import { isWithin, namesIn, spellings, toolPaths, under } from "../../protocol/paths.ts";
+import { isWithin, spellings, toolPaths } from "../../protocol/paths.ts";
 import { type HookEvent, textOf } from "./hosts.ts";
+import { plainPaths } from "./plain-paths.ts";
 
 // Importing these as ES modules would load all their lazy parts, and the hook starts once for every tool call.
 const fs = process.getBuiltinModule("node:fs");
 const { posix } = process.getBuiltinModule("node:path");
 
 const MAX_BEFORE_BYTES = 128 * 1024;
-const TAKES_FOLDERS =
-  /\b(cp|mv|ln|install|rsync|scp|tar|zip|7z|dd|rg|ag|git\b.*\sgrep)\b|(?<!git )\bdiff\b|grep\b.*\s-\S*[rd]|\b(rm|ch\w+|g\w*zip|shred|truncate|touch|mkdir|tee|patch|unlink|rmdir)\b.*\s-\S*r/is;
 const PROJECT_VARIABLE = {
   "claude-code": "CLAUDE_PROJECT_DIR",
   gemini: "GEMINI_PROJECT_DIR",
@@ -65,34 +64,6 @@ async function pathsOf(call: SitedCall, cwd: string, home: string, parse: ParseL
   const reply = await parse({ command: (await import("./sweep.ts")).lineFor(call, paths), cwd, home });
   if (reply.sweeps.length === 0) throw new Error("the gate cannot tell which files it takes");
   return reply;
-}
-
-/** Saves a request for a line with no expansions, whose paths are among its words. Undefined for any other line. */
-export function plainPaths(command: string, cwd: string): string[] | undefined {
-  if (command.length > 2000 || /[\\$`~]/.test(command)) return undefined;
-  const words: string[] = [];
-  const bare = command.replace(/(?<=^|[ \t\n])(?:'([^']*)'|"([^"]*)")(?=$|[ \t\n;&|)])/g, (_, single, double) => {
-    const word: string = single ?? double;
-    if (/^[\w./-]+$/.test(word)) return word;
-    words.push(word);
-    return "_";
-  });
-  const runsText =
-    words.length > 0 && /\b(\w*sh|eval|watch|flock|trap|npx|exec|foreach|rebase|bisect|git.*-c)\b/s.test(bare);
-  if (
-    runsText ||
-    words.some((word) => /['"]/.test(word)) ||
-    /['"*?[{]|\b(env|sudo|doas|pkexec|pushd|chdir|for|xargs|find|apply_?patch)\b|[@+!<>]\(|<</i.test(bare)
-  )
-    return undefined;
-  let folders = [cwd];
-  const tokens = bare.split(/[ \t\n;&|()<>]+/);
-  const moves = [...bare.matchAll(/(?:\bcd|-C)\b[ \t]*([^\s;&|()<>]*)/g)].map((match) => match[1] ?? "");
-  if (moves.length > 3 || moves.some((to) => /^(_?$|[-#]|\d+$)|\.\./.test(to))) return undefined;
-  for (const to of moves) folders = [...folders, ...folders.map((folder) => posix.resolve(folder, to))];
-  const names = [...words, ...tokens].flatMap((word) => [word, ...namesIn(word)]);
-  const takesFolders = TAKES_FOLDERS.test(bare) && !/^\s*(npm|pnpm|yarn|pip) install[^;&|\n]*$/.test(bare);
-  return takesFolders ? undefined : folders.flatMap((folder) => [folder, ...names.map((name) => under(folder, name))]);
 }
 
 function statsOf(path: string): Stats | undefined {

@@ -1,4 +1,5 @@
 import type { Sieve } from "../../../protocol/coding-agent.ts";
+import { namesIn } from "../../../protocol/paths.ts";
 import { type Options, readOptions } from "./options.ts";
 import { type Arg, literal } from "./types.ts";
 import { namePatterns, unescapeGlob } from "./words.ts";
@@ -54,7 +55,7 @@ export function readSearch(program: string, args: readonly Arg[], { piped }: Inp
   const recursive = !isGrep || followsLinks || has("r", "recursive");
   const readsPipe = piped && !isGrep && program !== "git";
   // After `git grep`, an operand may be a revision or a pattern for paths.
-  const isUnplaced = program === "git" ? !paths.every(({ text }) => /^[\w./-]*\/[\w./-]*$/.test(text)) : false;
+  const isUnplaced = program === "git" && !paths.every(({ text }) => /^[\w.-]*\/[\w./-]*$/.test(text));
   if (isUnplaced || (recursive && paths.length === 0 && !readsPipe)) paths.push(literal("."));
 
   const printsNoLines = has("l", "c", "q", "count", "files", "files-with-matches", "quiet") && !has("json", "vimgrep");
@@ -72,9 +73,9 @@ function asWritten(word: Arg): Arg {
 
 /** Any word may be a file, and there may be none. */
 function unclear(args: readonly Arg[], recursive: boolean): Search {
-  const paths = args.map((word) => (word.kind === "text" ? literal(word.text.replace(/^--[^=]*=|^-\w/, "")) : word));
+  const paths = args.flatMap((word) => (word.kind === "text" ? namesIn(word.text).map(literal) : word));
   return {
-    paths: [...paths.filter(({ kind, text }) => kind !== "text" || text !== ""), ...(recursive ? [literal(".")] : [])],
+    paths: recursive ? [...paths, literal(".")] : paths,
     patternFiles: [],
     recursive,
     sieve: { followsLinks: args.some(({ text }) => /^-(\w*[RLf]|-(der|fol))/.test(text)) },
