@@ -61,8 +61,8 @@ describe("the request", () => {
   });
 
   test("has no body for a DELETE whose arguments are all in the path", async () => {
-    const { call, received } = await setUp({ method: "DELETE", path: "entrées/{id}" });
-    await call({ id: 7 });
+    const { call, received } = await setUp({ method: "DELETE", path: "entrées/{numéro}" });
+    await call({ numéro: 7 });
     expect(received[0]).toMatchObject({ method: "DELETE", url: "/entr%C3%A9es/7", body: "" });
   });
 

@@ -1,5 +1,6 @@
 import qs from "qs";
 import type { HttpConnectorConfig, HttpToolConfig } from "../../policy/config/index.ts";
+import { PLACEHOLDER, placeholdersIn } from "../../policy/template.ts";
 import type { Json, JsonObject } from "../../protocol/json.ts";
 import { basicAuthorization } from "../credentials.ts";
 
@@ -15,7 +16,6 @@ export class Unsendable extends Error {}
 
 export type RequestBuilder = (args: JsonObject) => HttpRequest;
 
-const PLACEHOLDER = /\{([A-Za-z_][\w.-]*)\}/g;
 const DOT_SEGMENT = /(^|[/\\])\.\.?([/\\;]|$)/;
 const CONTENT_TYPES = { json: "application/json", form: "application/x-www-form-urlencoded" };
 
@@ -48,7 +48,7 @@ export function requestBuilder(
   const query = joinQuery(base.search.slice(1), toolQuery);
   const fixedNames = new Set([...new URLSearchParams(query).keys()].map((name) => name.replace(/\[.*/s, "")));
   const placed = placedArguments(tool);
-  const templates = Object.entries(lowerCased(tool.headers)).filter(([, value]) => namesIn(value).length > 0);
+  const templates = Object.entries(lowerCased(tool.headers)).filter(([, value]) => placeholdersIn(value).length > 0);
   const fixedHeaders = {
     "user-agent": "countersign",
     accept: "application/json, */*;q=0.8",
@@ -99,7 +99,7 @@ function fillPath(template: string, args: JsonObject): string {
 }
 
 function fillHeader(headers: Record<string, string>, header: string, template: string, args: JsonObject): void {
-  const [first] = namesIn(template) as [string];
+  const [first] = placeholdersIn(template) as [string];
   const alone = template === `{${first}}`;
   if (alone && !Object.hasOwn(args, first)) {
     delete headers[header];
@@ -153,15 +153,16 @@ function refuse(name: string, why: string): never {
 }
 
 function placedArguments(tool: HttpToolConfig): Set<string> {
-  return new Set([tool.path, ...Object.values(tool.headers)].flatMap(namesIn));
-}
-
-function namesIn(template: string): string[] {
-  return [...template.matchAll(PLACEHOLDER)].map((match) => match[1] as string);
+  return new Set([tool.path, ...Object.values(tool.headers)].flatMap(placeholdersIn));
 }
 
 function encodeLiterals(path: string): string {
-  return path.replace(/[^!-~]+|#/g, encodeURIComponent);
+  const encode = (text: string) => text.replace(/[^!-~]+|#/g, encodeURIComponent);
+  // Every other piece is a placeholder's name.
+  return path
+    .split(PLACEHOLDER)
+    .map((piece, at) => (at % 2 === 1 ? `{${piece}}` : encode(piece)))
+    .join("");
 }
 
 function joinQuery(first: string, second: string): string {
