@@ -4,6 +4,10 @@ import type { LoggedReview } from "./seats.ts";
 /** What the log says of a proposal, be it a call's or an envelope's. */
 export type Origin = Pick<Logged, "digest" | "tool" | "contract" | "agent" | "requester" | "run" | "accessGrant">;
 
+export function originOf({ digest, tool, contract, agent, requester, run, accessGrant }: Logged): Origin {
+  return { digest, tool, contract, agent, requester, run, accessGrant };
+}
+
 /** An `envelope.opened` entry. */
 export interface Opening {
   time: string;

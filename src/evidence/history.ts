@@ -2,7 +2,7 @@ import { hasEnded, type State } from "../protocol/states.ts";
 import { EvidenceError } from "./checkpoint.ts";
 import { Clocks } from "./clocks.ts";
 import type { Logged } from "./entries.ts";
-import { type OpenEnvelope, type Opening, type Origin, whyOutside } from "./envelopes.ts";
+import { type OpenEnvelope, type Opening, type Origin, originOf, whyOutside } from "./envelopes.ts";
 import { checkPasskey, type Enrolment } from "./passkeys.ts";
 import { type Approval, type Demands, type LoggedReview, shortfall } from "./seats.ts";
 
@@ -62,33 +62,16 @@ export class History {
 
   #propose(id: string, entry: Logged): void {
     if (this.#actions.has(id)) throw new EvidenceError(`${id} was proposed twice.`);
-    const {
-      state,
-      digest,
-      tool,
-      contract,
-      agent,
-      run,
-      accessGrant,
-      runsAt,
-      sandbox,
-      requester = "",
-      makers = [],
-    } = entry;
+    const { state, requester = "", makers = [] } = entry;
     if (state === "denied") return;
     const reviews = (entry.reviews ?? []) as LoggedReview[];
     const clocks = new Clocks();
     clocks.follow(entry, reviews);
     this.#actions.set(id, {
+      ...originOf(entry),
       state,
-      digest,
-      tool,
-      contract,
-      agent,
-      run,
-      accessGrant,
-      runsAt,
-      sandbox,
+      runsAt: entry.runsAt,
+      sandbox: entry.sandbox,
       requester,
       makers,
       reviews,

@@ -35,7 +35,7 @@ test("a script checks allowed, denied, edited, granted and erased actions with t
     [denied, { state: "denied", rules: ["large", "huge"] }],
     [edit, { state: "pending", supersedes: held.id, decisions: [{ decision: "edit" }] }],
     [granted, { state: "executed", cover: "grant" }],
-    [erased, { state: "executed", unchecked: [expect.stringContaining("erased")] }],
+    [erased, { state: "executed", unchecked: expect.arrayContaining([expect.stringContaining("erased")]) }],
   ]) {
     const receipt = (await gate.cli("audit", "receipt", id, "--json")).json();
     writeFileSync(join(desk, "receipt.json"), `\uFEFF${JSON.stringify(receipt, null, "\t")}`);

@@ -93,7 +93,12 @@ test("the data folder is private, and holds no argument, reason or token in the 
   await checker.reject(body, { reason: "reason-marker" });
   await gate.node.stop();
   const names = readdirSync(gate.dataDir).filter((name) => !name.endsWith(".lock"));
-  expect(names).toEqual(["countersign.db", "countersign.key", expect.stringMatching(/^head-/)]);
+  expect(names).toEqual([
+    "countersign.db",
+    "countersign.key",
+    expect.stringMatching(/^head-/),
+    expect.stringMatching(/^held-/),
+  ]);
   for (const path of names.map((name) => join(gate.dataDir, name))) {
     expect(statSync(path).mode & 0o777, path).toBe(0o600);
     expect(readFileSync(path, "latin1")).not.toMatch(new RegExp(`\\w-marker|${agent.token}|${checker.token}`));
