@@ -44,7 +44,7 @@ function readSeen(path: string): Seen | undefined {
 export function rememberHolders(store: Store, dataDir: string): void {
   const path = pathOf(dataDir, store.head.store);
   const before = readSeen(path);
-  let written = JSON.stringify([before?.people, before?.agents]);
+  let written = JSON.stringify([before?.people ?? [], before?.agents ?? []]);
   let last: { people?: unknown; agents?: unknown } = {};
   function update(): void {
     const { records } = store;
