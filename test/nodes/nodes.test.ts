@@ -129,7 +129,11 @@ describe("nodes on one PostgreSQL", () => {
     }
     const applied = await queryPostgres(databaseUrl, "select seq from log where entry like '%policy.applied%'");
     expect(applied).toHaveLength(1);
-    expect(readdirSync(env.COUNTERSIGN_DATA)).toEqual(["countersign.key", expect.stringMatching(/^head-/)]);
+    expect(readdirSync(env.COUNTERSIGN_DATA)).toEqual([
+      "countersign.key",
+      expect.stringMatching(/^head-/),
+      expect.stringMatching(/^held-/),
+    ]);
   });
 
   test("a node without the database's key file does not start, and makes no key", async () => {
