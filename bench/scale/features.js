@@ -1,4 +1,5 @@
-// One gate of a given size, and what is asked of it through each interface.
+// What is asked of a gate through each interface. `share` is of the largest size.
+// A feature is `{ pid, grows, cases }`, and each case does its work once.
 import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -56,44 +57,52 @@ function hookOf({ dir, url, agentToken }) {
   };
 }
 
-/** `share` is of the largest size. A feature is `{ grows, cases }`, and each case does its work once. */
-export async function featuresAt(share, toolUrl, databaseUrl) {
-  const [bytes, count] = [LARGEST_BYTES * share, 1000 * share];
+export async function startSized(share, toolUrl, databaseUrl) {
+  const tools = 1000 * share;
   const listFile = join(scratchDir(), "blocked.txt");
-  writeFileSync(listFile, Array.from({ length: count * 100 }, (_, at) => `Kundin Müller ${at}\n`).join(""));
-  const gate = await startGate(configFor(toolUrl, count, listFile), { databaseUrl });
+  writeFileSync(listFile, Array.from({ length: 100_000 * share }, (_, at) => `Kundin Müller ${at}\n`).join(""));
+  const gate = await startGate(configFor(toolUrl, tools, listFile), { databaseUrl });
   const startMs = cpuMs([gate.pid]);
-  const [sdk, mcp, hook] = [
-    createGate({ url: gate.url, token: gate.agentToken }),
-    await connectMcp(gate),
-    hookOf(gate),
-  ];
+  const sdk = createGate({ url: gate.url, token: gate.agentToken });
+  return { ...gate, tools, startMs, sdk, mcp: await connectMcp(gate), hook: hookOf(gate) };
+}
 
-  const values = Object.entries(SHAPES).map(([shape, make]) => [shape, make(bytes)]);
+async function overMcp({ mcp }, name, args) {
+  assert(!(await mcp.callTool({ name, arguments: args })).isError);
+}
+
+const single = ({ pid }, work, grows = true) => ({ pid, grows, cases: [["", work]] });
+
+/** Those whose cost depends on what is sent. */
+export function inputFeatures(gate, share) {
+  const { pid, sdk, hook } = gate;
+  const values = Object.entries(SHAPES).map(([shape, make]) => [shape, make(LARGEST_BYTES * share)]);
   const texts = values.filter(([, value]) => typeof value === "string");
-  const each = (inputs, work) => ({ grows: true, cases: inputs.map(([shape, value]) => [shape, () => work(value)]) });
-  const one = (work, grows = true) => ({ grows, cases: [["", work]] });
-  const smallCalls = (call) => one(() => inParallel(Array(200).fill(5), (amount) => call(refundArgs(amount))), false);
-  const overMcp = async (name, args) => assert(!(await mcp.callTool({ name, arguments: args })).isError);
+  const each = (inputs, work) => ({ pid, grows: true, cases: inputs.map(([shape, one]) => [shape, () => work(one)]) });
   const guarded = sdk.guard("local.import", ({ data }) => data);
-  const line = Array.from({ length: count }, (_, at) => `wc -l "src/größe ${at}.ts"`).join(" && ");
-
-  const features = {
+  const line = Array.from({ length: 1000 * share }, (_, at) => `wc -l "src/größe ${at}.ts"`).join(" && ");
+  return {
     "HTTP: an allowed call of 1 MiB": each(values, (data) => allowed(gate, "billing.import", importArgs(data))),
     "HTTP: a call of 1 MiB, found, shown and approved": each(values, (data) => reviewedImport(gate, data)),
     "SDK: a guarded function with 1 MiB in and out": each(values, (data) => guarded(importArgs(data))),
-    "MCP: a call with 1 MiB in and out": each(values, (data) => overMcp("upstream__echo", importArgs(data))),
+    "MCP: a call with 1 MiB in and out": each(values, (data) => overMcp(gate, "upstream__echo", importArgs(data))),
     "Hook: writing a file of 1 MiB": each(texts, (content) => hook("Write", { file_path: "notes.txt", content })),
-    "Hook: a line of 1,000 commands": one(() => hook("Bash", { command: line })),
-    "SDK: listing 2,000 tools": one(async () => assert((await sdk.tools()).length > 2 * count)),
-    "MCP: listing 2,000 tools": one(async () => {
-      assert((await mcp.request({ method: "tools/list" })).tools.length > 2 * count);
-    }),
-    "HTTP: 200 calls to one of 2,000 tools": smallCalls((args) => allowed(gate, "billing.refund7", args)),
-    "MCP: 200 calls to one of 2,000 tools": smallCalls((args) => overMcp("upstream__refund7", args)),
-    "HTTP: 200 calls against a list of 100,000": smallCalls((args) => allowed(gate, "billing.screened", args)),
-    "HTTP: 1,000 waiters": one(() => waiters(gate, count)),
-    "CLI: `policy apply` with 2,000 tools and that list": one(() => runCommand(["policy", "apply"], { env: gate.env })),
+    "Hook: a line of 1,000 commands": single(gate, () => hook("Bash", { command: line })),
+    "HTTP: 1,000 waiters": single(gate, () => waiters(gate, 1000 * share)),
   };
-  return { pid: gate.pid, startMs, features };
+}
+
+/** Those whose cost may depend on the gate's policy. */
+export function policyFeatures(gate) {
+  const { sdk, mcp, tools, env } = gate;
+  const listing = (list) => single(gate, async () => assert((await list()).length > 2 * tools));
+  const calls = (call) => single(gate, () => inParallel(Array(300).fill(5), (sum) => call(refundArgs(sum))), false);
+  return {
+    "SDK: listing 2,000 tools": listing(() => sdk.tools()),
+    "MCP: listing 2,000 tools": listing(async () => (await mcp.request({ method: "tools/list" })).tools),
+    "HTTP: 300 calls to one of 2,000 tools": calls((args) => allowed(gate, "billing.refund7", args)),
+    "MCP: 300 calls to one of 2,000 tools": calls((args) => overMcp(gate, "upstream__refund7", args)),
+    "HTTP: 300 calls against a list of 100,000": calls((args) => allowed(gate, "billing.screened", args)),
+    "CLI: `policy apply` with 2,000 tools and that list": single(gate, () => runCommand(["policy", "apply"], { env })),
+  };
 }

@@ -1,14 +1,21 @@
-const MAX_REMEMBERED = 1000;
+const MAX_TEXTS = 1000;
+/** A condition may take its pattern from a call's arguments. */
+const MAX_CHARS = 1_000_000;
 
 /** Compiles each text once, for as long as there are not too many. Any other argument must follow from the text. */
 export function remembering<Rest extends unknown[], Result>(
   compile: (source: string, ...rest: Rest) => Result,
 ): typeof compile {
   const known = new Map<string, Result>();
+  let chars = 0;
   return (source, ...rest) => {
     if (!known.has(source)) {
-      if (known.size >= MAX_REMEMBERED) known.clear();
+      if (known.size >= MAX_TEXTS || chars >= MAX_CHARS) {
+        known.clear();
+        chars = 0;
+      }
       known.set(source, compile(source, ...rest));
+      chars += source.length;
     }
     return known.get(source) as Result;
   };

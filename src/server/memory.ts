@@ -11,10 +11,10 @@ const FLAGS = [
   // So that dead buffers are gone when a collection returns.
   "--no-concurrent-array-buffer-sweeping",
 ];
-const CHECK_MS = 50;
-const MIB = 1024 * 1024;
+const CHECK_MS = 25;
 /** Below this, garbage does no harm. Small calls under a policy of common size stay there. */
-const ROOMY_BYTES = 68 * MIB;
+const ROOMY_BYTES = 64 * 1024 * 1024;
+const MAX_SHARE_OF_TIME = 0.5;
 
 /**
  * Left alone, V8 spends memory to save time. Call this once most modules are loaded, as a new flag voids Node's code
@@ -23,16 +23,18 @@ const ROOMY_BYTES = 68 * MIB;
 export function holdMemoryDown(): () => void {
   for (const flag of FLAGS) setFlagsFromString(flag);
   const gc: () => void = runInNewContext("gc");
-  let least = heldBytes();
+  let [least, restUntil] = [heldBytes(), 0];
   function collect(): void {
+    const startedAt = performance.now();
     gc();
     least = heldBytes();
+    restUntil = startedAt + (performance.now() - startedAt) / MAX_SHARE_OF_TIME;
   }
-  // V8's own limits count neither buffers nor large young objects, and large calls leave little else.
+  // V8 is slow to collect buffers and large objects, and large calls leave little else.
   setInterval(() => {
     const held = heldBytes();
     least = Math.min(least, held);
-    if (held > Math.max(ROOMY_BYTES, least * 1.1)) collect();
+    if (held > Math.max(ROOMY_BYTES, least * 1.1) && performance.now() >= restUntil) collect();
   }, CHECK_MS).unref();
   return collect;
 }

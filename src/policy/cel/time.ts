@@ -1,18 +1,17 @@
 import { type CelFunc, CelScalar, type CelValue, celEnv, celMethod } from "@bufbuild/cel";
+import { remembering } from "../remembering.ts";
 import { PlainFault } from "./values.ts";
 
 const { INT, STRING } = CelScalar;
 const DAY_MS = 86_400_000;
-const formats = new Map<string, Intl.DateTimeFormat>();
+const formatIn = remembering((timeZone) => new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" }));
 
 /** For an IANA name or a fixed offset such as "+05:30". Undefined for anything else. */
 export function zoneOffsetMs(zone: string, atMs: number): number | undefined {
   let offset = zone;
   if (!/^[+-]?\d\d:\d\d$/.test(zone)) {
     try {
-      const format = formats.get(zone) ?? new Intl.DateTimeFormat("en", { timeZone: zone, timeZoneName: "longOffset" });
-      if (formats.size < 1000) formats.set(zone, format);
-      offset = format.format(atMs).split("GMT")[1] ?? "";
+      offset = formatIn(zone).format(atMs).split("GMT")[1] ?? "";
     } catch {
       return undefined;
     }
