@@ -10,6 +10,8 @@ import { drive, SECONDS } from "../support/measure.js";
 import { refundArgs, refundWork } from "../support/refunds.js";
 
 const LIMIT_MIB = 200;
+/** A command that streams still grows, until V8 has given its young objects all the room that it will. */
+const AT_TEN_TIMES = 2;
 const SHORT_HISTORY = 4000;
 
 export default () => onBothStores(rowsOn);
@@ -51,7 +53,7 @@ async function rowsOn(store) {
   for (const command of Object.keys(long)) {
     const work = `\`audit ${command}\` of ${(SHORT_HISTORY * 10).toLocaleString("en")} actions`;
     note(`${work}; the limit`, long[command]);
-    note(`${work}; of a tenth as many`, long[command], short[command], 1.5);
+    note(`${work}; of a tenth as many`, long[command], short[command], AT_TEN_TIMES);
   }
   return rows;
 }

@@ -6,7 +6,7 @@ import { startTool } from "../support/http.js";
 /** For ten times the input. Sorting and caches can double the cost of linear work, and quadratic work takes 100. */
 const AT_MOST = { growing: 25, constant: 2 };
 /** The cheapest try counts. Quick work gets more tries, as one pause to collect garbage would decide its figure. */
-const TRIES = { least: 2, most: 5, forMs: 600 };
+const TRIES = { least: 2, most: 5, forMs: 400 };
 
 export default () => onBothStores(rowsOn);
 
@@ -27,8 +27,8 @@ async function rowsOn(store) {
   for (const [name, { grows, cases }] of Object.entries(full)) {
     const measured = [];
     for (const [at, [shape]] of cases.entries()) {
-      const costs = [full[name], tenth[name]].map((one) => () => cpuMsOf(one.cases[at][1], [one.pid, ...store.pids]));
-      measured.push(rowOf(shape ? `${name} (${shape})` : name, await cheapest(costs), grows));
+      const costs = [await cheapest(full[name], at, store), await cheapest(tenth[name], at, store)];
+      measured.push(rowOf(shape ? `${name} (${shape})` : name, costs, grows));
     }
     // The shape that fares worst stands for the feature.
     rows.push(measured.reduce((a, b) => (a.ours / a.peer >= b.ours / b.peer ? a : b)));
@@ -36,10 +36,10 @@ async function rowsOn(store) {
   return rows;
 }
 
-async function cheapest(costs) {
-  const least = costs.map(() => Infinity);
-  for (let tries = 0; tries < TRIES.least || (tries < TRIES.most && tries * least[0] < TRIES.forMs); tries++) {
-    for (const [at, cost] of costs.entries()) least[at] = Math.min(least[at], await cost());
-  }
-  return least;
+/** Tries follow one another, as a packet also reads the last approved call, which must be of the same size. */
+async function cheapest({ pid, cases }, at, store) {
+  const costs = [];
+  const wantsMore = () => costs.length < TRIES.most && costs.length * Math.min(...costs) < TRIES.forMs;
+  while (costs.length < TRIES.least || wantsMore()) costs.push(await cpuMsOf(cases[at][1], [pid, ...store.pids]));
+  return Math.min(...costs);
 }
