@@ -5,15 +5,18 @@ const MIN_NEEDLE_CHARS = 4;
 /** A longer needle is sought piece by piece, which bounds the work at each place in a text. */
 const PIECE_CHARS = 256;
 
+/** The last overlaps the one before it, so that none is short. */
 function piecesOf(needle: string): string[] {
-  const count = Math.max(1, Math.floor(needle.length / PIECE_CHARS));
-  return Array.from({ length: count }, (_, at) =>
-    needle.slice(at * PIECE_CHARS, at === count - 1 ? undefined : (at + 1) * PIECE_CHARS),
+  return Array.from({ length: Math.ceil(needle.length / PIECE_CHARS) }, (_, at) =>
+    needle.slice(0, (at + 1) * PIECE_CHARS).slice(-PIECE_CHARS),
   );
 }
 
-/** Of the last four characters: each step moves the earlier ones up by a byte. */
-const roll = (hash: number, code: number) => (hash << 8) ^ code;
+function hashAt(text: string, start: number): number {
+  let hash = 0;
+  for (let at = start; at < start + MIN_NEEDLE_CHARS; at++) hash = (hash << 8) ^ text.charCodeAt(at);
+  return hash;
+}
 
 /**
  * Finds every place where any of the needles stands, in one pass however many and long they are. One pattern of them all
@@ -35,9 +38,7 @@ export function finderOf(needles: string[]): (text: string) => Span[] {
   }
   for (const [at, needle] of sorted.entries()) {
     shorter.push(longestBeginning(needle, at - 1));
-    let hash = 0;
-    for (let char = 0; char < MIN_NEEDLE_CHARS; char++) hash = roll(hash, needle.charCodeAt(char));
-    mayBegin[slotOf(hash)] = 1;
+    mayBegin[slotOf(hashAt(needle, 0))] = 1;
   }
 
   function lastUpTo(text: string): number {
@@ -50,15 +51,22 @@ export function finderOf(needles: string[]): (text: string) => Span[] {
     return low - 1;
   }
 
+  /** Of the longest needle that starts there, or 0. */
+  function lengthAt(text: string, start: number): number {
+    if (start + MIN_NEEDLE_CHARS > text.length || mayBegin[slotOf(hashAt(text, start))] === 0) return 0;
+    const ahead = text.slice(start, start + PIECE_CHARS);
+    return sorted[longestBeginning(ahead, lastUpTo(ahead))]?.length ?? 0;
+  }
+
   return (text) => {
     const spans: Span[] = [];
-    for (let at = 0, hash = 0; at < text.length; at++) {
-      hash = roll(hash, text.charCodeAt(at));
-      const start = at + 1 - MIN_NEEDLE_CHARS;
-      if (start < 0 || mayBegin[slotOf(hash)] === 0) continue;
-      const ahead = text.slice(start, start + 2 * PIECE_CHARS);
-      const needle = sorted[longestBeginning(ahead, lastUpTo(ahead))];
-      if (needle) addSpan(spans, [start, start + needle.length]);
+    for (let start = 0, end = 0; start < text.length; start++) {
+      let length = lengthAt(text, start);
+      if (length === 0 || start + length <= end) continue;
+      for (end = start; length > 0; length = lengthAt(text, end)) end += length;
+      addSpan(spans, [start, end]);
+      // A repetitive needle starts at every place of a run, but only near the run's end can it reach further.
+      start = Math.max(start, end - PIECE_CHARS);
     }
     return spans;
   };

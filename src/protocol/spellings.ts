@@ -14,6 +14,7 @@ const UNESCAPED: Reading = {
   pattern:
     /\\(?:u[\da-f]{4}|x[\da-f]{2}|[bfnrt\W])|%[0-7][\da-f]|%[c-f][\da-f](?:%[89ab][\da-f]){1,3}|&(?:#\d{1,7}|#x[\da-f]{1,6}|amp|lt|gt|quot|apos);/gi,
   read(match) {
+    if (match[0] === "%" && match.length === 3) return String.fromCharCode(Number.parseInt(match.slice(1), 16));
     if (match[0] === "%") return Buffer.from(match.replaceAll("%", ""), "hex").toString();
     if (match.length === 2) return BY_LETTER[match.charAt(1)] ?? match.charAt(1);
     const code = Number(match[0] === "&" ? `0${match.slice(2, -1)}` : `0x${match.slice(2)}`);
@@ -23,11 +24,14 @@ const UNESCAPED: Reading = {
 /** Such as a URL, in JSON, in a JSON string. */
 const MAX_LAYERS = 3;
 
-const FOLDED: Reading = { pattern: /[\s+-]|\p{Lu}/gu, read: (match) => match.toLowerCase().replace(/[\s+-]/, "") };
+const UNGROUPED: Reading = { pattern: /[\s+-]+/g, read: () => "" };
 /** With fewer, folding would make a secret of dates and common words. */
 const MIN_FOLDED_CHARS = 6;
 
 const readAs = (text: string, { pattern, read }: Reading) => text.replace(pattern, read);
+/** Letter for letter: `toLowerCase` alone makes two of İ, and spells Σ by its place in the word. */
+const inLowerCase = (text: string) => text.replaceAll("İ", "i").toLowerCase().replaceAll("ς", "σ");
+const fold = (text: string) => readAs(inLowerCase(text), UNGROUPED);
 
 /**
  * Replaces secrets of four characters or more wherever they stand: as they are, in base64 or hex, or escaped for a URL,
@@ -37,13 +41,13 @@ export function concealer(secrets: string[], mask: string, { loosely = false } =
   const plain = secrets.flatMap((secret) => layersOf(secret, MAX_LAYERS));
   const inForms = plain.map((secret) => secret.replaceAll(" ", "+"));
   const findExact = finderOf([...plain, ...inForms, ...secrets.flatMap(encodingsOf)]);
-  const folded = loosely ? plain.map((secret) => readAs(secret, FOLDED)) : [];
+  const folded = loosely ? plain.map(fold) : [];
   const findFolded = finderOf(folded.filter(({ length }) => length >= MIN_FOLDED_CHARS));
 
   function find(text: string, layers: number): Span[] {
     const inner = layers > 0 ? readAs(text, UNESCAPED) : text;
     return findExact(text).concat(
-      loosely ? inSource(text, FOLDED, findFolded(readAs(text, FOLDED))) : [],
+      loosely ? inSource(text, UNGROUPED, findFolded(fold(text))) : [],
       inner === text ? [] : inSource(text, UNESCAPED, find(inner, layers - 1)),
     );
   }
@@ -79,8 +83,8 @@ function encodingsOf(secret: string): string[] {
 /** Takes spans of a text as it was read, and gives them in the text itself. */
 function inSource(text: string, { pattern, read }: Reading, spans: Span[]): Span[] {
   if (spans.length === 0) return spans;
-  // Where each character that was read starts and ends. No reading is over twice as long as its source.
-  const [starts, ends] = [new Int32Array(2 * text.length), new Int32Array(2 * text.length)];
+  // Where each character that was read starts and ends. No reading is longer than its source.
+  const [starts, ends] = [new Int32Array(text.length), new Int32Array(text.length)];
   let [length, from] = [0, 0];
   const add = (start: number, end: number) => {
     starts[length] = start;

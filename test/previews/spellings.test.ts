@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { masker } from "../../src/gate/previews/masking.ts";
 import { MASK } from "../../src/protocol/api.ts";
 import { finderOf } from "../../src/protocol/needles.ts";
@@ -40,6 +40,15 @@ test("needles are found exactly where a search for each finds them", () => {
   fc.assert(property, SEEDED);
 });
 
+test("a long run is found to its ends, with a look at few of its places", () => {
+  const looks = vi.spyOn(String.prototype, "startsWith");
+  onTestFinished(() => looks.mockRestore());
+  const run = "a".repeat(100_003);
+  const spans = finderOf([run, "aaab-tail"])(`(${run}b-tail)`);
+  expect(looks.mock.calls.length).toBeLessThan(run.length / 50);
+  expect(spans).toEqual([[1, run.length + 7]]);
+});
+
 test("a secret is replaced, and nothing beside it, however it was encoded and then escaped", () => {
   const [encodings, escapes] = [fc.constantFrom(...ENCODINGS), fc.array(fc.constantFrom(...ESCAPES), { maxLength: 1 })];
   const property = fc.property(secrets, encodings, escapes, (secret, encode, layers) => {
@@ -68,6 +77,7 @@ test("letter case and grouping count for a call's secrets, and only on request f
     day: reply.day,
     url: `?c=${MASK}`,
   });
+  expect(concealer(["ΟΔΟΣ İZMIR"], "#", { loosely: true })("İİ οδοσizmir!")).toBe("İİ #!");
   expect(concealer(["postgres"], "#")("Post gres, postgres")).toBe("Post gres, #");
 });
 
