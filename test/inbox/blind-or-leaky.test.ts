@@ -102,7 +102,7 @@ describeInBrowser("blind or leaky", (newPage) => {
     await standing(page, "Approved");
   });
 
-  test("a long diff is whole and in colour, and is edited around without being opened", async () => {
+  test("a long diff is whole and in colour, and is edited a part at a time", async () => {
     const patch = `@@\n-${"+".repeat(9000)}\n\n same\n${"-old\n+new\n+more\n".repeat(600)}+${"!".repeat(5000)}`;
     const { page, agent } = await openCall({ name: "big", patch });
     const block = section(page, "Arguments").locator("pre");
@@ -111,12 +111,18 @@ describeInBrowser("blind or leaky", (newPage) => {
     expect(removed.join("")).toBe(`-${"+".repeat(9000)}\n${"-old\n".repeat(600)}`);
 
     await button(page, "Edit").tap();
-    await button(page, "Edit this long value").waitFor();
+    await page.getByLabel("Go to the part with").fill("!!!");
+    await page.keyboard.press("Enter");
+    const part = page.getByLabel("patch", { exact: true });
+    expect(await part.inputValue()).toBe(`+${"!".repeat(5000)}`);
+    await part.fill("+end");
+    await page.getByLabel("Part", { exact: true }).selectOption("1 of 2");
+    await expectAccessible(page);
     await page.getByLabel("name", { exact: true }).fill("edited");
     await confirm(page, "Save as a new action");
     await page.getByRole("heading", { name: "Run edited" }).waitFor();
     const { body } = await agent.get(`/v1${new URL(page.url()).pathname}`);
-    expect(body.args.patch).toBe(patch);
+    expect(body.args.patch).toBe(patch.replace(/!+$/, "end"));
   });
 
   test("thousands of edits to a file are drawn as one diff", async () => {

@@ -2,19 +2,17 @@ import { useNavigate } from "@tanstack/react-router";
 import { useState } from "react";
 import { spellInvisible } from "../../../src/protocol/invisible.ts";
 import type { Packet } from "../../../src/protocol/packet.ts";
-import { Button } from "../ui/Button.tsx";
 import { FormDialog } from "../ui/Dialog.tsx";
 import { Field, Select } from "../ui/fields.tsx";
 import { Literal } from "../ui/Literal.tsx";
 import { ReasonField } from "./CommandDialog.tsx";
 import { consequenceOf } from "./commands.ts";
 import { asTyped, type FormField, formOf, read } from "./form.ts";
+import { LongText, MAX_PART_LENGTH } from "./LongText.tsx";
 import { edit, useCommand } from "./requests.ts";
 
 const MAX_ROWS = 14;
 const ROW_LENGTH = 70;
-/** A text area lays out all of its text, which takes seconds for a megabyte. So a longer value opens on request. */
-const MAX_OPEN_LENGTH = 20_000;
 
 export function EditDialog({ packet, onClose }: { packet: Packet; onClose: () => void }) {
   const navigate = useNavigate();
@@ -60,7 +58,6 @@ function hintFor({ description, required, control }: FormField): string {
 
 function Control({ field, ...state }: { field: FormField; value: string; onChange: (text: string) => void }) {
   const { name, control, initial } = field;
-  const [opened, setOpened] = useState(initial.length <= MAX_OPEN_LENGTH);
   const hint = hintFor(field);
   const shared = { label: <Literal text={name} />, hint: hint && <Literal text={hint} multiline />, ...state };
   if (control === "secret") return <Field {...shared} value={String(field.original)} isReadOnly />;
@@ -76,28 +73,26 @@ function Control({ field, ...state }: { field: FormField; value: string; onChang
       />
     );
   }
-  if (!opened) {
-    return (
-      <div className="field">
-        <Literal text={name} />
-        <p className="hint">Its {initial.length.toLocaleString("en")} characters carry over unchanged.</p>
-        <Button onPress={() => setOpened(true)}>Edit this long value</Button>
-      </div>
-    );
-  }
   // Text is always in a text area, as a one-line box would drop the line breaks of anything pasted.
   const rows = Math.min(
     MAX_ROWS,
     Math.max(initial.split("\n", MAX_ROWS).length, Math.ceil(initial.length / ROW_LENGTH)),
   );
-  return (
+  const box = (part: typeof state) => (
     <Field
       {...shared}
+      {...part}
       verbatim
       mono={control !== "text"}
       autoComplete="off"
       rows={control === "number" ? undefined : rows}
-      validate={(text) => read(field, text).error}
+      validate={() => read(field, state.value).error}
     />
+  );
+  if (initial.length <= MAX_PART_LENGTH) return box(state);
+  return (
+    <LongText initial={initial} onChange={state.onChange}>
+      {box}
+    </LongText>
   );
 }
