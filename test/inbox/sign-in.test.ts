@@ -7,8 +7,8 @@ import { startShop } from "../support/shop.ts";
 import { button, standing } from "./support.ts";
 
 describeInBrowser("a sign-in", (newPage) => {
-  test("is of no use to another port of the host, and works in every tab of the gate's own", async () => {
-    const { gate, refund } = await startShop();
+  test("is of no use to another port of the host, and works in every tab, and from a cookie jar", async () => {
+    const { gate, config, refund } = await startShop();
     const action = await refund();
     const { stdout } = await gate.cli("person", "add", "new@example.com", "--role", "finance", "--json");
     const link = new URL(JSON.parse(stdout).link);
@@ -29,6 +29,16 @@ describeInBrowser("a sign-in", (newPage) => {
     for (const path of ["/v1/me", `/v1/actions/${action.id}`, "/v1/events"]) {
       expect((await withCookie.get(path)).status).toBe(401);
     }
+
+    const api = (path) => `${gate.url}/v1/actions/${path}`;
+    const { id, digest } = await refund(501);
+    const decide = (origin) =>
+      page.request.post(api(`${id}/decisions`), { data: { decision: "approve", digest }, headers: { origin } });
+    expect([(await decide(new URL(page.url()).origin)).status(), (await decide(gate.url)).status()]).toEqual([
+      403, 200,
+    ]);
+    await gate.apply({ ...config, connectors: { ...config.connectors, dev: { type: "coding-agent" } } });
+    await expect.poll(async () => (await page.request.get(api(id))).status()).toBe(401);
 
     const tab = await page.context().newPage();
     await tab.goto(`${gate.url}/signed-in?next=/actions/${action.id}#not-the-half`, { waitUntil: "commit" });
