@@ -22,6 +22,7 @@ import { hasRole, seesAll } from "./access.ts";
 import { siteOf, withProof } from "./assertions.ts";
 import { applyChange, isSelfService, onlyNarrows, type Setting } from "./changes.ts";
 import { type Gate, type Moment, present } from "./gate.ts";
+import { cancellingCalls } from "./oauth/revoke.ts";
 import { underReview } from "./reviewed/people.ts";
 
 const WAIT_MS = 24 * 3600_000;
@@ -66,9 +67,13 @@ function requirePasskey({ person }: PersonCaller, { reviews, config }: Policy): 
   throw new Problem("assurance_too_low", detail);
 }
 
+function apply(tx: Transaction, change: Change, setting: Setting): Promise<ChangeResult> {
+  return cancellingCalls(tx, setting.by, () => applyChange(tx, change, setting));
+}
+
 async function makeChange(tx: Transaction, change: Change, setting: Setting): Promise<ChangeResult> {
   const { by } = setting;
-  const { result, waiting } = await underReview(tx, { by, email: by }, () => applyChange(tx, change, setting));
+  const { result, waiting } = await underReview(tx, { by, email: by }, () => apply(tx, change, setting));
   return { ...result, review: waiting?.id };
 }
 
@@ -81,7 +86,7 @@ export function requestChange(gate: Gate, credential: Credential, change: Change
     const policy = gate.policy(tx.records);
     const widens = !onlyNarrows(tx.records, policy, change);
     if (widens) requirePasskey(caller, policy);
-    if (isOwn) return applyChange(tx, change, { ...setting, held: credential });
+    if (isOwn) return apply(tx, change, { ...setting, held: credential });
     const waits = widens && hasOtherAdmin(tx.records, setting.by);
     return waits ? leaveWaiting(tx, change, setting) : makeChange(tx, change, setting);
   };

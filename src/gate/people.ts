@@ -1,6 +1,7 @@
 import { newToken } from "../identity/callers.ts";
 import { idOf, PEOPLE, type Person, type PersonCredential, personKey, personNamed } from "../identity/people.ts";
 import { refuseIfSsoOnly } from "../identity/sso-only.ts";
+import { spellInvisible } from "../protocol/invisible.ts";
 import { Problem } from "../protocol/problem.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { noteLapses } from "./envelopes/backing.ts";
@@ -16,15 +17,17 @@ const MAX_HELD = { enrolment: 1, pairing: 1, "sign-in": 20, token: 20 };
 
 /** What comes along when an address is pasted, such as `mailto:` or a comma, would make another person. */
 export function isEmail(key: string): boolean {
-  return /^[^@]{1,64}@[^@]{1,190}$/u.test(key) && !/[\s\p{C},;:"()<>]|^\[|[.\]]$/u.test(key);
+  return /^[^@]{1,64}@[^@]{1,190}$/u.test(key) && !/[\s\p{C},;:"()<>]|^[['`‘“]|[.\]'`’”]$/u.test(key);
 }
 
 export function checkEmail(email: string): string {
   const key = personKey(email);
-  if (!isEmail(key)) {
-    throw new Problem("invalid_request", `${JSON.stringify(email)} is not an email address.`);
-  }
-  return key;
+  if (isEmail(key)) return key;
+  const within = key
+    .replace(/\p{C}/gu, "")
+    .match(/[\p{L}\p{N}][^\s@,;:"()<>]{0,63}@[\p{L}\p{N}.-]{0,189}[\p{L}\p{N}]/gu);
+  const hint = within?.length === 1 ? ` Give the address alone: ${within[0]}` : "";
+  throw new Problem("invalid_request", `${spellInvisible(JSON.stringify(email))} is not an email address.${hint}`);
 }
 
 function checkRoles(given: string[]): string[] {
@@ -131,13 +134,14 @@ export function revokeCredentials(tx: Writer, email: string, id: string | undefi
   return savePerson(tx, { ...person, credentials }, "person.signed_out", { credential: id ?? "all", by });
 }
 
-/** Whoever had the passkey may have signed in with it, so every credential but `keptHash` ends too. */
+/** Whoever had the passkey may have signed in with it, so their access grants end too, and every credential but `keptHash`. */
 export function revokePasskey(tx: Writer, email: string, entry: number, by: string, keptHash?: string): Person {
   const person = personAt(tx, email);
   const passkeys = person.passkeys?.filter((passkey) => passkey.entry !== entry);
   if (passkeys?.length === person.passkeys?.length) {
     throw new Problem("not_found", `${person.email} has no passkey ${entry}.`);
   }
+  endAllAccess(tx, person.email, by, "One of the person's passkeys was revoked.");
   const credentials = person.credentials.filter(({ hash, passkey }) => hash === keptHash && passkey !== entry);
   return savePerson(tx, { ...person, passkeys, credentials }, "passkey.revoked", { passkey: entry, by });
 }

@@ -146,7 +146,10 @@ onBothStores((store) => {
 
 test("an address that was pasted with its surroundings is refused", () => {
   const pasted = ["mailto:k@example.com", "k@example.com,", "k@example.com;", "<k@example.com>", "k@example.com."];
-  for (const address of pasted) expect(() => checkEmail(address)).toThrow("not an email address");
+  for (const address of [...pasted, "Kim Lee <K@example.com>", "'k@example.com'", "k@example.com\u200B"]) {
+    expect(() => checkEmail(address)).toThrow(/not an email address. Give the address alone: k@example.com$/);
+  }
+  expect(() => checkEmail("k@example.com, l@example.com")).toThrow(/not an email address.$/);
   expect(checkEmail(" O'Neil+Pay@Example.com\n")).toBe("o'neil+pay@example.com");
   expect(checkEmail("ci[bot]@example.com")).toBe("ci[bot]@example.com");
 });

@@ -2,7 +2,7 @@ import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { expect, onTestFinished, test } from "vitest";
 import { setAgentDisabled } from "../../dist/gate/agents.js";
 import { issued } from "../../dist/gate/oauth/issued.js";
-import { disablePerson, enablePerson, issue, personAt, revokeCredentials } from "../../dist/gate/people.js";
+import { enablePerson, issue, personAt, putPerson } from "../../dist/gate/people.js";
 import { credentialOf } from "../../dist/identity/callers.js";
 import { siteOf } from "../identity/devices.ts";
 import { ssoConfig, startProvider } from "../identity/provider.ts";
@@ -224,17 +224,28 @@ onBothStores((store) => {
     expect([(await refund(first, 2)).state, (await refund(second, 3)).state]).toEqual(["executed", "pending"]);
   });
 
-  test("access ends for good with all of a person's sign-ins, and when they are disabled", async () => {
-    const { gate, signedIn, authorize } = await startOAuthGate(store);
+  test("access and its pending calls end for good with a person's sign-ins, passkey or standing", async () => {
+    const { gate, checker, signedIn, authorize } = await startOAuthGate(store);
     const email = "bob@example.com";
+    const passkeys = [{ entry: 1, id: "lost" }];
     const endings = [
-      (tx, by) => revokeCredentials(tx, email, undefined, by),
-      (tx, by) => [disablePerson, enablePerson].map((change) => change(tx, email, by)),
+      (bob) => bob.post("/v1/changes", { change: { kind: "person.revoke", email } }),
+      async () => {
+        await gate.operate((tx) => putPerson(tx, { ...personAt(tx, email), passkeys }));
+        await gate.cli("person", "revoke", email, "--passkey", "1");
+      },
+      async () => {
+        await gate.cli("person", "disable", email);
+        await gate.operate((tx, by) => enablePerson(tx, email, by));
+      },
     ];
     for (const end of endings) {
-      const app = await authorize(await signedIn(email));
-      await gate.operate(end);
+      const bob = await signedIn(email);
+      const app = await authorize(bob);
+      const held = await call(app, "billing.refund");
+      await end(bob);
       expect((await app.get("/v1/tools")).status).toBe(401);
+      expect((await checker.get(`/v1/actions/${held.id}`)).body.state).toBe("cancelled");
     }
   });
 

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { cancellingCalls } from "../../gate/oauth/revoke.ts";
 import { disablePerson } from "../../gate/people.ts";
 import { print } from "../options.ts";
 import { operate } from "../with-store.ts";
@@ -8,7 +9,9 @@ export function define(command: Command): void {
     .description("End a person's sign-ins and unreleased votes, and deny their agents' calls")
     .argument("<email>")
     .action(async (address: string) => {
-      const { email } = await operate(command, (tx, by) => disablePerson(tx, address, by));
+      const { email } = await operate(command, (tx, by) =>
+        cancellingCalls(tx, by, () => disablePerson(tx, address, by)),
+      );
       print(command, { email, disabled: true }, `${email} is disabled.`);
     });
 }

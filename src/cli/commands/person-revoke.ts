@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { cancellingCalls } from "../../gate/oauth/revoke.ts";
 import { revokeCredentials, revokePasskey } from "../../gate/people.ts";
 import { personView } from "../../identity/views.ts";
 import { print } from "../options.ts";
@@ -14,14 +15,13 @@ export function define(command: Command): void {
       if (only !== undefined && passkey !== undefined) throw new Error("Give --only or --passkey, not both.");
       if (passkey !== undefined && !/^\d+$/.test(passkey))
         throw new Error("A passkey's id is the number that `person show` gives.");
-      const view = await operate(command, (tx, by) =>
-        personView(
-          tx,
+      const view = await operate(command, async (tx, by) => {
+        const revoke = () =>
           passkey === undefined
             ? revokeCredentials(tx, email, only, by)
-            : revokePasskey(tx, email, Number(passkey), by),
-        ),
-      );
+            : revokePasskey(tx, email, Number(passkey), by);
+        return personView(tx, await cancellingCalls(tx, by, revoke));
+      });
       print(
         command,
         view,

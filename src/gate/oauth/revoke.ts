@@ -1,4 +1,4 @@
-import { accessGrantAt, type Connection, liveConnections } from "../../identity/access-grants.ts";
+import { type AccessGrant, accessGrantAt, type Connection, liveConnections } from "../../identity/access-grants.ts";
 import type { Config } from "../../policy/config/index.ts";
 import { asPersonal } from "../../policy/oauth.ts";
 import type { Application } from "../../protocol/oauth.ts";
@@ -14,8 +14,23 @@ export async function revokeGrant(tx: Transaction, id: string, by: string, reaso
   const grant = accessGrantAt(tx.records, id);
   if (!grant || grant.revoked !== undefined) return;
   endAccess(tx, grant, by, reason);
+  await cancelCalls(tx, grant, by, reason);
+}
+
+/** Runs a change to a person, and cancels what is under way for each access grant that it ends. */
+export async function cancellingCalls<Result>(tx: Transaction, by: string, change: () => Result): Promise<Result> {
+  const live = liveGrants(tx);
+  const result = change();
+  for (const grant of live) {
+    const reason = accessGrantAt(tx.records, grant.id)?.revoked;
+    if (reason) await cancelCalls(tx, grant, by, reason);
+  }
+  return result;
+}
+
+async function cancelCalls(tx: Transaction, grant: AccessGrant, by: string, reason: string): Promise<void> {
   await eachAction(tx, { agent: grant.agent, states: ["pending", "scheduled", "approved", "executing"] }, (action) => {
-    if (action.accessGrant === id && isCancellable(action)) withdraw(tx, action, by, reason);
+    if (action.accessGrant === grant.id && isCancellable(action)) withdraw(tx, action, by, reason);
   });
 }
 

@@ -186,7 +186,7 @@ function describe(change: Change): string {
         ? "It stops working at once."
         : `End every sign-in, token and link of ${change.email}, and the access of their applications.`;
     case "person.revoke-passkey":
-      return `Its votes on unreleased actions stop counting, and the other sign-ins of ${change.email} end.`;
+      return `Its votes on unreleased actions stop counting, and the other sign-ins of ${change.email} end, with the access of their applications.`;
     case "agent.add":
     case "agent.change": {
       const verb = change.kind === "agent.add" ? "Add" : "Change";
