@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import { PEOPLE, type Person, type SsoLink } from "../identity/people.ts";
 import { isSsoOnly, SSO_ONLY, SWITCHES } from "../identity/sso-only.ts";
 import type { SignInConfig, SsoConfig } from "../policy/config/sign-in.ts";
-import { putPerson, type Writer } from "./people.ts";
+import { noteLapses } from "./envelopes/backing.ts";
+import type { Writer } from "./people.ts";
 
 export function isSameIssuer(settings: SsoConfig, issuer: string): boolean {
   return new URL(settings.issuer).href === new URL(issuer).href;
@@ -20,11 +21,13 @@ export function linkOf(settings: SsoConfig | undefined, seen: Omit<SsoLink, "rol
 export function followSignInPolicy(tx: Writer, config: SignInConfig, by: string): void {
   const only = config.sso?.only ?? false;
   if (only !== isSsoOnly(tx.records)) tx.put(SWITCHES, SSO_ONLY, only);
+  // Once is enough, as each person changes once.
+  noteLapses(tx);
   for (const person of tx.records.all(PEOPLE).values()) {
     const credentials = credentialsUnder(config, person);
     const sso = person.sso && linkOf(config.sso, person.sso);
     if (isDeepStrictEqual([credentials, sso], [person.credentials, person.sso])) continue;
-    putPerson(tx, { ...person, credentials, sso });
+    tx.put(PEOPLE, person.email, { ...person, credentials, sso });
     if (String(sso?.roles) !== String(person.sso?.roles)) {
       tx.log({ type: "person.provider_roles_changed", person: person.email, roles: sso?.roles, by });
     }
