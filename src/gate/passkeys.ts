@@ -1,9 +1,17 @@
-import { type Credential, credentialOf, holderOfLink, type PersonCaller } from "../identity/callers.ts";
+import {
+  asSignedIn,
+  type Credential,
+  credentialOf,
+  holderOfLink,
+  identify,
+  type PersonCaller,
+} from "../identity/callers.ts";
 import { isSsoOnly } from "../identity/sso-only.ts";
 import { creationOptions, passkeyRefused, verifyCreation } from "../identity/webauthn.ts";
 import type { Assertion } from "../protocol/api.ts";
 import type { PasskeyRequest } from "../protocol/identity.ts";
 import { Problem } from "../protocol/problem.ts";
+import type { Transaction } from "../store/transaction.ts";
 import { siteOf, withProof } from "./assertions.ts";
 import type { Gate } from "./gate.ts";
 import { issue, savePerson } from "./people.ts";
@@ -16,20 +24,23 @@ const statementOf = (pairing: string) => `pairing\n${pairing}`;
 
 /**
  * Every passkey is added with a pairing, whether on this device or on the one that scans it. A sign-in alone gets none,
- * or its thief could pass a review that needs a passkey. So a first passkey takes the `pairing` that came with the sign-in.
+ * or its thief could pass a review that needs a passkey. It takes a passkey's proof, or the `pairing` that came with it.
  */
-export function startPairing(gate: Gate, credential: Credential, proof: Assertion | undefined, pairing = "") {
-  return withProof(gate, credential, proof, (tx, caller) => {
+export function startPairing(gate: Gate, credential: Credential, proof: Assertion | undefined, pairing?: string) {
+  function start(tx: Transaction, caller: PersonCaller) {
     const { person } = caller;
-    const { token, expiresAt } = person.passkeys?.length
+    const isProven = pairing === undefined && person.passkeys?.length;
+    const { token, expiresAt } = isProven
       ? issue(tx, person, "pairing", PAIRING_MS)
-      : heldPairing(caller, pairing, tx.now);
+      : heldPairing(caller, tx.now, pairing);
     tx.log({ type: "passkey.pairing_started", person: person.email });
     return { token, link: `${siteOf(gate).origin}/pair#${token}`, expiresAt: new Date(expiresAt).toISOString() };
-  });
+  }
+  if (pairing === undefined) return withProof(gate, credential, proof, start);
+  return gate.store.write((tx) => start(tx, asSignedIn(identify(tx, credential))));
 }
 
-function heldPairing({ person, held: { method } }: PersonCaller, token: string, now: number) {
+function heldPairing({ person, held: { method } }: PersonCaller, now: number, token = "") {
   const held = person.credentials.find(({ kind, hash }) => kind === "pairing" && hash === credentialOf(token));
   if (held && now < held.expiresAt) return { token, expiresAt: held.expiresAt };
   const how =

@@ -30,7 +30,7 @@ export type ChallengeRequest = z.infer<typeof ChallengeRequest>;
 /** Whoever has a passkey must use it to change an account, so that a stolen sign-in cannot. */
 export const Proven = z.strictObject({ proof: Assertion.optional() });
 
-/** A first passkey has no `proof`, and takes the `pairing` that came with the sign-in. */
+/** For a first passkey, or in place of a lost one, there is no `proof`: it takes the `pairing` that came with the sign-in. */
 export const PairingRequest = Proven.extend({ pairing: LinkRequest.shape.token.optional() });
 
 /** `GET /v1/me` */

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { describeInBrowser, expectAccessible, PHONE } from "../support/browser.ts";
 import { startGate } from "../support/gate.ts";
 import { enrolWithPasskey, linkFor, press, siteOf } from "./devices.ts";
+import { addSoftPasskey } from "./soft-passkey.ts";
 
 describeInBrowser("enrolment and sign-in", (newPage) => {
   test("a link enrols with one button on a device with no authenticator, and ends where it says", async () => {
@@ -17,13 +18,30 @@ describeInBrowser("enrolment and sign-in", (newPage) => {
     await expectAccessible(page);
     await press(page, "Not now");
     await page.waitForURL(`${siteOf(gate)}/history`);
-    expect(await page.context().cookies()).toMatchObject([{ name: "countersign", httpOnly: true, sameSite: "Strict" }]);
-    await page.goto(`${siteOf(gate)}/account`);
-    await press(page, "Pair a phone");
-    await page.getByText("/pair#").waitFor();
+    expect(await page.context().cookies()).toMatchObject(Array(2).fill({ httpOnly: true, sameSite: "Strict" }));
+    const tab = await page.context().newPage();
+    await tab.goto(`${siteOf(gate)}/account`);
+    await press(tab, "Pair a phone");
+    await tab.getByText("/pair#").waitFor();
+    await tab.close();
 
     await page.goto(link);
     await page.getByRole("heading", { name: "This link does not work" }).waitFor();
+  });
+
+  test("a new link pairs a phone in place of a lost passkey, once", async () => {
+    const gate = await startGate({ default: "deny" });
+    await enrolWithPasskey(await newPage(), gate, "ann@example.com");
+    const page = await newPage();
+    await page.goto(await linkFor(gate, "ann@example.com"));
+    await press(page, "Enrol and sign in");
+    await page.getByRole("link", { name: "Use a phone" }).click();
+    await press(page, "Pair a phone");
+    const [, token] = (await page.getByText("/pair#").innerText()).split("#");
+    expect((await addSoftPasskey(gate, token)).reply.status).toBeLessThan(300);
+    const body = JSON.stringify({ pairing: token });
+    const init = { method: "POST", headers: { "content-type": "application/json" }, body };
+    expect(await page.evaluate(async (sent) => (await fetch("/v1/me/pairing", sent)).status, init)).toBe(403);
   });
 
   test("after signing out, a passkey signs in again and returns to the page that was asked for", async () => {

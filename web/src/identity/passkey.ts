@@ -7,7 +7,7 @@ import {
 } from "@simplewebauthn/browser";
 import type { Assertion } from "../../../src/protocol/api.ts";
 import type { ChallengeRequest } from "../../../src/protocol/identity.ts";
-import { post } from "../api/client.ts";
+import { hasStatus, post } from "../api/client.ts";
 
 interface Challenge {
   nonce: string;
@@ -68,13 +68,21 @@ export interface Pairing {
 
 const FIRST_PAIRING = "countersign-pairing";
 
-/** What a link or single sign-on gave this tab, for a first passkey. It works for ten minutes. */
+/** What a link or single sign-on gave, for a first passkey. It works for ten minutes, in any tab. */
 export function keepPairing(token: string): void {
-  sessionStorage.setItem(FIRST_PAIRING, token);
+  localStorage.setItem(FIRST_PAIRING, token);
 }
 
-export function startPairing(): Promise<Pairing> {
-  return postProven("/v1/me/pairing", { pairing: sessionStorage.getItem(FIRST_PAIRING) ?? undefined });
+/** The kept one comes first, as its holder may have lost the passkey that a proof would need. */
+export async function startPairing(): Promise<Pairing> {
+  const pairing = localStorage.getItem(FIRST_PAIRING);
+  try {
+    if (pairing) return await post<Pairing>("/v1/me/pairing", { pairing });
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    localStorage.removeItem(FIRST_PAIRING);
+  }
+  return await postProven("/v1/me/pairing");
 }
 
 export function pairingOptions(token: string): Promise<PairingOptions> {
