@@ -1,12 +1,23 @@
 import { execFileSync } from "node:child_process";
-import { copyFileSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import {
+  copyFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { revokeAgentTokens } from "../../dist/gate/agents.js";
 import { unfreeze } from "../../dist/gate/freeze.js";
-import { disablePerson, setRoles } from "../../dist/gate/people.js";
+import { disablePerson, personAt, setRoles } from "../../dist/gate/people.js";
 import { backUp, moveStore } from "../../dist/store/copy.js";
+import { storeOf } from "../audit/support.ts";
 import { refunds, startOpenShop } from "../envelopes/support.ts";
 import { needPostgres, onBothStores, runCli, scratchDir, startGate } from "../support/gate.ts";
 import { createDatabase, findPostgres, queryPostgres } from "../support/postgres.js";
@@ -36,6 +47,15 @@ async function expectFrozenUntilLifted({ gate, tool, agent, checker, refund }, a
   expect((await gate.cli("unfreeze", "--json", ...location)).json().lifted).toBe(true);
   const fresh = await refund(5, { wait: 30 });
   expect(tool.effects.map(({ key }) => key)).toEqual([actions[0].id, fresh.id]);
+}
+
+async function putBack({ dataDir, databaseUrl }, backup) {
+  const dir = databaseUrl ? scratchDir() : dataDir;
+  copyFileSync(join(backup, DB), join(dir, DB));
+  if (!databaseUrl) return;
+  copyFileSync(join(dataDir, KEY), join(dir, KEY));
+  await queryPostgres(databaseUrl, "drop schema public cascade; create schema public");
+  await moveStore({ dataDir: dir, databaseUrl });
 }
 
 onBothStores((store) => {
@@ -68,11 +88,7 @@ onBothStores((store) => {
       revokeAgentTokens(tx, "bot", false, by);
     });
     await gate.node.stop();
-    if (store === "postgres") {
-      copyFileSync(join(gate.dataDir, KEY), join(dir, KEY));
-      await queryPostgres(gate.databaseUrl, "drop schema public cascade; create schema public");
-      await moveStore({ dataDir: dir, databaseUrl: gate.databaseUrl });
-    } else copyFileSync(join(dir, DB), join(gate.dataDir, DB));
+    await putBack(gate, dir);
     gate.node = await gate.startNode();
 
     const statuses = [agent, leaver, checker, bystander].map(async (one) => (await one.get("/v1/actions")).status);
@@ -84,6 +100,27 @@ onBothStores((store) => {
     ]);
     const grant = async () => (await gate.entries()).find(({ type }) => type === "envelope.lapsed");
     await expect.poll(grant, PATIENTLY).toMatchObject({ cause: expect.stringContaining("put back") });
+  });
+
+  test("revocations outlast a restore of the wrong backup, and take nothing that the right one holds by right", async () => {
+    const { gate, agent, checker } = await startShop({ store });
+    const [early, late] = [scratchDir(), scratchDir()];
+    await backUp(gate, early);
+    await gate.operate((tx, by) => setRoles(tx, checker.email, ["finance", "audit", "risk"], by));
+    for (const name of ["a", "b", "c"]) await gate.person(`${name}@example.com`);
+    await backUp(gate, late);
+    await gate.operate((tx, by) => setRoles(tx, checker.email, ["audit", "risk"], by));
+    await gate.node.stop();
+    const rolesAfter = async (dir) => {
+      await putBack(gate, dir);
+      return await gate.operate((tx) => personAt(tx, checker.email).roles);
+    };
+    expect(await rolesAfter(early)).toEqual([]);
+    await gate.operate((tx, by) => revokeAgentTokens(tx, "bot", false, by));
+    expect(await rolesAfter(late)).toEqual(["audit", "risk"]);
+    await putBack(gate, early);
+    gate.node = await gate.startNode();
+    expect((await agent.get("/v1/actions")).status).toBe(401);
   });
 
   test("a backup taken under load is of one moment", async () => {
@@ -111,6 +148,43 @@ onBothStores((store) => {
     const key = (await gate.cli("audit", "key")).stdout.trim();
     await runCli(["audit", "export", join(dir, "log"), "--data", dir]);
     expect((await runCli(["audit", "verify", join(dir, "log"), "--key", key])).code).toBe(0);
+  });
+});
+
+describe("a revocation outlasts a restore", () => {
+  const heldPath = ({ dataDir }) =>
+    join(
+      dataDir,
+      readdirSync(dataDir).find((name) => name.startsWith("held-")),
+    );
+
+  test("though the node was away from the grant until after the revocation", async () => {
+    const { gate, checker } = await startShop();
+    await gate.node.stop();
+    const [dir, seen] = [scratchDir(), readFileSync(heldPath(gate))];
+    await gate.operate((tx, by) => setRoles(tx, checker.email, ["finance", "admin"], by));
+    await backUp(gate, dir);
+    await gate.operate((tx, by) => setRoles(tx, checker.email, ["finance"], by));
+    writeFileSync(heldPath(gate), seen);
+    await gate.operate(() => {});
+    await putBack(gate, dir);
+    expect(await gate.operate((tx) => personAt(tx, checker.email).roles)).toEqual(["finance"]);
+  });
+
+  test("though the node could not write it down at first", async () => {
+    const { gate, checker, refund } = await startShop();
+    const [dir, path] = [scratchDir(), heldPath(gate)];
+    await backUp(gate, dir);
+    rmSync(path);
+    mkdirSync(path);
+    await storeOf(gate).write((tx) => setRoles(tx, checker.email, [], "operator:test"));
+    await refund();
+    rmSync(path, { recursive: true });
+    gate.advance(60_000);
+    await refund();
+    await gate.node.stop();
+    await putBack(gate, dir);
+    expect(await gate.operate((tx) => personAt(tx, checker.email).roles)).toEqual([]);
   });
 });
 

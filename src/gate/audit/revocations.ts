@@ -1,17 +1,28 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { AGENTS, type Agent } from "../../identity/agents.ts";
 import { PEOPLE, type Person } from "../../identity/people.ts";
 import { anchorPath } from "../../store/anchor.ts";
 import { refuseLaterFormat, writeLike } from "../../store/files.ts";
+import type { Kind, Records } from "../../store/records.ts";
 import type { Store } from "../../store/store.ts";
 import type { Transaction } from "../../store/transaction.ts";
 
 const FORMAT = 1;
+const RETRY_MS = 1000;
+
+/** A restore, and the revision that it went back to. Revisions from there on are numbered a second time. */
+interface Fork {
+  at: number;
+  revision: number;
+}
+
+const FORKS: Kind<Fork[]> = { name: "restores" };
 
 /** Who held what when this node last looked. It is only ever used to take authority away, so it needs no MAC. */
 interface Seen {
   format: number;
+  forks: Fork[];
   revision: number;
   people: ReturnType<typeof heldByPerson>[];
   agents: ReturnType<typeof heldByAgent>[];
@@ -26,7 +37,13 @@ function heldByAgent({ name, tokenHashes, actsForOthers, disabled }: Agent) {
   return { name, tokenHashes, actsForOthers, disabled: !!disabled };
 }
 
-const pathOf = (dataDir: string, store: string) => join(dataDir, `held-${store}.json`);
+const forksIn = (records: Records) => records.get(FORKS, "all") ?? [];
+
+/** Each restore starts a file of its own, as another backup from before it may yet be put back. */
+function pathOf(dataDir: string, { head, records }: Store): string {
+  const fork = forksIn(records).at(-1);
+  return join(dataDir, `held-${head.store}${fork ? `-${fork.at}` : ""}.json`);
+}
 
 function readSeen(path: string): Seen | undefined {
   if (!existsSync(path)) return undefined;
@@ -42,24 +59,29 @@ function readSeen(path: string): Seen | undefined {
 
 /** Keeps the file up to date, outside the database, where a restore does not reach. */
 export function rememberHolders(store: Store, dataDir: string): void {
-  const path = pathOf(dataDir, store.head.store);
-  const before = readSeen(path);
-  let written = JSON.stringify([before?.people ?? [], before?.agents ?? []]);
+  const before = readSeen(pathOf(dataDir, store));
+  // Something may have been given and taken away again since, and a backup from between would hold it.
+  const current = before?.revision === store.records.revision ? before : { people: [], agents: [] };
+  let written = JSON.stringify([pathOf(dataDir, store), current.people, current.agents]);
   let last: { people?: unknown; agents?: unknown } = {};
+  let retryAt = Infinity;
   function update(): void {
     const { records } = store;
-    if (records.all(PEOPLE) === last.people && records.all(AGENTS) === last.agents) return;
+    if (records.all(PEOPLE) === last.people && records.all(AGENTS) === last.agents && store.now() < retryAt) return;
     last = { people: records.all(PEOPLE), agents: records.all(AGENTS) };
+    retryAt = Infinity;
+    const path = pathOf(dataDir, store);
     const people = Array.from(records.all(PEOPLE).values(), heldByPerson);
     const agents = Array.from(records.all(AGENTS).values(), heldByAgent);
-    const text = JSON.stringify([people, agents]);
+    const text = JSON.stringify([path, people, agents]);
     if (text === written) return;
-    const seen: Seen = { format: FORMAT, revision: records.revision, people, agents };
+    const seen: Seen = { format: FORMAT, forks: forksIn(records), revision: records.revision, people, agents };
     try {
       writeLike(path, JSON.stringify(seen), anchorPath(dataDir, store.head.store));
       written = text;
     } catch {
-      // A full disk must not stop a node whose database is elsewhere. The next change, or start, writes it all.
+      // A full disk must not stop a node whose database is elsewhere.
+      retryAt = store.now() + RETRY_MS;
     }
   }
   update();
@@ -68,8 +90,24 @@ export function rememberHolders(store: Store, dataDir: string): void {
 
 /** After a restore, takes away again whatever had been taken away since the copy was made. It gives nothing. */
 export function revokeAgain(tx: Transaction, dataDir: string): void {
-  const seen = readSeen(pathOf(dataDir, tx.head.store));
-  if (!seen || seen.revision <= tx.head.revision) return;
+  const { store, revision } = tx.head;
+  const forks = forksIn(tx.records);
+  for (const name of readdirSync(dataDir).filter((one) => one.startsWith(`held-${store}`) && one.endsWith(".json"))) {
+    const seen = readSeen(join(dataDir, name));
+    if (seen && followsFrom(seen, forks, revision)) keepOnly(tx, seen);
+  }
+  tx.put(FORKS, "all", [...forks, { at: tx.now, revision }]);
+}
+
+/** Whether what was seen grew out of the copy. Otherwise it may lack something only because it never had it. */
+function followsFrom(seen: Seen, forks: Fork[], revision: number): boolean {
+  return (
+    forks.every(({ at }, index) => seen.forks[index]?.at === at) &&
+    (seen.forks[forks.length] ?? seen).revision >= revision
+  );
+}
+
+function keepOnly(tx: Transaction, seen: Seen): void {
   const differs = (one: object, other: object) => JSON.stringify(one) !== JSON.stringify(other);
 
   for (const held of seen.people) {
