@@ -4,6 +4,7 @@ import { sql } from "kysely";
 import { describeFreeze, FREEZES, type Scope } from "../gate/freeze.ts";
 import { Anchor, anchorPath } from "../store/anchor.ts";
 import type { Reader } from "../store/database.ts";
+import { LaterFormat } from "../store/files.ts";
 import type { Head } from "../store/head.ts";
 import { readLogPage } from "../store/log-page.ts";
 import { formatOf } from "../store/migrations.ts";
@@ -20,6 +21,7 @@ const NOT_YET = store.warning(
   "There is no store yet.",
   "`countersign serve` makes one. If there should be one, check --data and --database.",
 );
+const UPGRADE = "Nothing is damaged. Run the later release, or restore a backup from before the upgrade.";
 const RESTORE = "Find out who wrote to the database, and restore a backup (docs/operating.md).";
 
 export interface Examined {
@@ -41,7 +43,11 @@ export async function examineStore(location: StoreLocation, configFile: string):
     const mend = location.databaseUrl
       ? "Check that PostgreSQL runs, and the URL's host, database, user and password."
       : "Check that this user may read and write the data folder. Restore a backup if the file is damaged.";
-    examined = { checks: [store.fault(`The store cannot be read: ${message || code}`, mend)] };
+    const fault =
+      error instanceof LaterFormat
+        ? store.fault(message, UPGRADE)
+        : store.fault(`The store cannot be read: ${message || code}`, mend);
+    examined = { checks: [fault] };
   }
   if (!examined.found) await snapshot?.close();
   return examined;
@@ -61,7 +67,7 @@ async function examine(snapshot: Snapshot, location: StoreLocation, configFile: 
   const unlocked = await keysFor(snapshot, dataDir).catch((error: Error) => error);
   if (unlocked instanceof Error) {
     const mend = "Copy the key file from another node or from its backup. Nothing can replace it.";
-    return { checks: [keys.fault(unlocked.message, mend)] };
+    return { checks: [keys.fault(unlocked.message, unlocked instanceof LaterFormat ? UPGRADE : mend)] };
   }
   const head = await unlocked.heads.read(snapshot);
   const records = await catchUp(new Records(), head, snapshot, unlocked.keys);

@@ -12,10 +12,12 @@ import {
 import { dirname } from "node:path";
 import { randomText } from "../protocol/random.ts";
 
+export class LaterFormat extends Error {}
+
 /** Call it before anything is written, so that the release which made `what` can still open it. */
 export function refuseLaterFormat(what: string, found: unknown, known: number): void {
   if (typeof found === "number" && found > known) {
-    throw new Error(`${what} has format ${found}, from a later Countersign. This one reads ${known}.`);
+    throw new LaterFormat(`${what} has format ${found}, from a later Countersign. This one reads ${known}.`);
   }
 }
 

@@ -10,6 +10,7 @@ import { storedPolicy } from "../../dist/gate/stored-policy.js";
 import { compilePolicy } from "../../dist/policy/compile.js";
 import { createKeyFile } from "../../dist/store/key-file.js";
 import { query } from "../../dist/store/sql.js";
+import { runSql } from "../nodes/support.ts";
 import { eventually, startEndpoint, startNotifying, startSmtp, webhookTo } from "../notify/support.ts";
 import { startUpstream } from "../oauth/upstream.ts";
 import { needPostgres, onBothStores } from "../support/gate.ts";
@@ -117,6 +118,23 @@ test("keys: open to all, inside the project, missing, another store's, and damag
   expect(await troubles(gate)).toMatch(/^fault keys: .*is not this store's key file/);
   writeFileSync(path, "key-marker");
   expect(await troubles(gate)).toMatch(/^fault keys: \S+ is damaged(?!.*marker)/);
+});
+
+test("a key file or a store from a later release is named as such, and not as damaged", async () => {
+  const { gate } = await startStaffed();
+  await gate.node.stop();
+  const path = join(gate.dataDir, "countersign.key");
+  const later = (area, what) => ({
+    area,
+    status: "fault",
+    message: `${what} has format 999, from a later Countersign. This one reads 1.`,
+    mend: expect.stringContaining("Run the later release"),
+  });
+  const checks = async () => (await gate.cli("doctor", "--json")).json().checks;
+  writeFileSync(path, readFileSync(path, "utf8").replace('"format": 1', '"format": 999'));
+  expect(await checks()).toContainEqual(later("keys", path));
+  await runSql(gate, "update format set version = 999");
+  expect(await checks()).toContainEqual(later("store", "The store"));
 });
 
 test("the configuration, connectors, lists and staffing", async () => {
