@@ -3,7 +3,7 @@ import type { ActionDetails } from "../evidence/entries.ts";
 import { AGENTS } from "../identity/agents.ts";
 import type { OpenReview, Vote } from "../lifecycle/action.ts";
 import { approversOf, mergeReviews, tally } from "../lifecycle/quorum.ts";
-import { type Event, longerDelay, validForMs } from "../lifecycle/transitions.ts";
+import { approvedAt, type Event, longerDelay, validForMs } from "../lifecycle/transitions.ts";
 import type { Obligations, Policy, Sight, Tool, Verdict } from "../policy/types.ts";
 import { digestOf } from "../protocol/digest.ts";
 import type { Action } from "../store/actions.ts";
@@ -105,8 +105,7 @@ function checkObligations(
   }
 
   const releasable = met && delay === action.delay;
-  const approvedAt = (action.deadline ?? 0) - validForMs(action.reviews);
-  if (releasable && moment.now >= approvedAt + validForMs(reviews)) {
+  if (releasable && moment.now >= approvedAt(action) + validForMs(reviews)) {
     return { finding: { event: { type: "expired" } } } as const;
   }
   const found = { policy: policy.version, rules: [...new Set([...action.rules, ...verdict.rules])], reviews, delay };

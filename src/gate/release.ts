@@ -1,6 +1,6 @@
 import { credentialOf, newToken } from "../identity/callers.ts";
 import { approversOf } from "../lifecycle/quorum.ts";
-import { validForMs } from "../lifecycle/transitions.ts";
+import { approvedAt } from "../lifecycle/transitions.ts";
 import type { Action } from "../store/actions.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { holdersOf } from "./audit/holders.ts";
@@ -85,7 +85,7 @@ export async function clear(
   if (fresh?.fault?.outage && action.state === "approved") {
     // An outage says nothing about the call, so the approval is kept for as long as it is valid.
     const deadline = action.deadline ?? 0;
-    const sinceMs = tx.now - (deadline - validForMs(action.reviews));
+    const sinceMs = tx.now - approvedAt(action);
     const pauseMs = Math.round(Math.min(Math.max(sinceMs / 2, RETRY_MS.least), RETRY_MS.most));
     if (tx.now + pauseMs < deadline) return { action: amend(tx, action, { releaseAt: tx.now + pauseMs }) };
   }

@@ -113,7 +113,8 @@ const TABLE: { [T in EventType]: Row<T> } = {
     change: (action, { policy, rules, reviews, votes, met, delay }, now) => {
       const found = { policy, rules, reviews, votes, delay };
       if (!met) return { ...found, ...awaitReviews(reviews, now) };
-      return longerDelay(action.delay, delay) === action.delay ? found : { ...found, ...afterReviews(found, now) };
+      if (longerDelay(action.delay, delay) !== action.delay) return { ...found, ...afterReviews(found, now) };
+      return { ...found, deadline: approvedAt(action) + validForMs(reviews) };
     },
   },
   denied: {
@@ -161,6 +162,11 @@ export function longerDelay(kept: Delay | undefined, found: Delay | undefined): 
 
 export function validForMs(reviews: readonly OpenReview[]): number {
   return reviews.length === 0 ? UNREVIEWED_VALID_MS : Math.min(...reviews.map((review) => review.validForMs));
+}
+
+/** For an action that has been approved, whose deadline is the end of that approval's validity. */
+export function approvedAt({ deadline = 0, reviews }: Pick<Progress, "deadline" | "reviews">): number {
+  return deadline - validForMs(reviews);
 }
 
 function awaitReviews(reviews: readonly OpenReview[], now: number): Partial<Progress> {

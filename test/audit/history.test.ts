@@ -5,7 +5,7 @@ import { verifyExport, verifyReceipt } from "../../dist/evidence/index.js";
 import { signReceipt } from "../../dist/evidence/receipt.js";
 import { ENVELOPES } from "../../dist/gate/envelopes/backing.js";
 import { liveOf } from "../../dist/gate/envelopes/live.js";
-import { setHandover, setRoles } from "../../dist/gate/people.js";
+import { personAt, putPerson, setHandover, setRoles } from "../../dist/gate/people.js";
 import { query } from "../../dist/store/sql.js";
 import { withPasskey } from "../identity/soft-passkey.ts";
 import { onBothStores } from "../support/gate.ts";
@@ -203,6 +203,49 @@ onBothStores((store) => {
     appendFileSync(join(dir, "entries.jsonl"), '{"type":"note","time":""}\n');
     expect(await verify()).toMatchObject({ code: 1, stderr: expect.stringContaining("Entries were added") });
   });
+});
+
+test("a vote whose provider's role has gone stale since raises no alarm, though its giver votes again", async () => {
+  const { gate, checker, refund } = await startShop({}, ({ reviews, rules }) => {
+    reviews.risk = { pattern: "maker-checker", tiers: [{ role: "legal" }, { role: "risk" }], assurance: "token" };
+    rules.push({ name: "risk", tools: ["billing.refund"], then: { review: "risk" } });
+  });
+  const lawyer = await gate.person("lawyer@example.com", "legal");
+  await gate.operate((tx) => {
+    const sso = {
+      issuer: "i",
+      subject: "s",
+      checkedAt: tx.now,
+      groups: [],
+      roles: ["finance"],
+      staleAt: tx.now + 600_000,
+    };
+    putPerson(tx, { ...personAt(tx, checker.email), roles: ["risk"], sso });
+  });
+  const action = await refund();
+  await checker.approve(action);
+  await lawyer.approve(action);
+  gate.advance(601_000);
+  await checker.approve(action, { again: true });
+  expect((await reportOn(gate, action)).state).toBe("executed");
+});
+
+test("a shorter validity that is found at the release binds a resend too", async () => {
+  const { gate, tool, config, agent, checker, refund } = await startShop({}, ({ connectors }) => {
+    Object.assign(connectors.billing.tools.refund, { idempotent: true, timeout: "10m" });
+  });
+  tool.respond = (response) => {
+    if (tool.effects.length === 1) gate.advance(121_000);
+    response.writeHead(tool.effects.length === 1 ? 500 : 200).end();
+  };
+  const action = await refund();
+  config.reviews.finance.validFor = "2m";
+  await gate.apply(config);
+  expect((await checker.approve(action)).body.state).toMatch(/outcome_unknown|executed/);
+  gate.advance(2000);
+  await expect.poll(async () => (await storeOf(gate).action(action.id)).releaseAt, { timeout: 30_000 }).toBeUndefined();
+  expect((await reportOn(gate, action)).state).toBe("outcome_unknown");
+  expect([(await agent.read(action)).state, tool.effects.length]).toEqual(["outcome_unknown", 1]);
 });
 
 test("a receipt alarms where a faulty gate let a call out of its grant's bounds", async () => {

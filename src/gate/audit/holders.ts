@@ -9,7 +9,8 @@ import type { Moment } from "../gate.ts";
 export function holdersOf({ records }: Moment, { reviews, votes }: Action): ActionDetails["holders"] {
   if (reviews.length === 0 || (reviews.length === 1 && reviews[0]?.tiers.length === 1)) return undefined;
   return approversOf(votes).map((approver) => {
-    const { onBehalfOf = approver, at } = votes.findLast(({ person }) => person === approver) as Vote;
+    // A provider's roles that were fresh at any of their votes were fresh at the first.
+    const { onBehalfOf = approver, at } = votes.find(({ person }) => person === approver) as Vote;
     const holder = records.get(PEOPLE, onBehalfOf);
     return { roles: holder ? rolesOf(holder, at) : [], aliases: holder?.aliases };
   });
