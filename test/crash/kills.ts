@@ -32,25 +32,37 @@ function killsOn(store) {
   return Array.from({ length: LONG_ROUNDS }, () => [...points, ...random.splice(0, share)]).flat();
 }
 
-/** A kill is a fault at a commit point, or a number of replies to wait for. The next start recovers under the same load. */
+/** A kill is a fault at a commit point, or a number of replies to wait for. */
+async function liveUntil(kill, gate, load) {
+  const isRandom = typeof kill === "number";
+  try {
+    gate.node = await gate.startNode(isRandom ? {} : kill);
+  } catch (error) {
+    // A node's own work can reach the commit point before it says that it is listening.
+    if (error.message.includes("fault struck")) return;
+    throw error;
+  }
+  const ended = once(gate.node.process, "close", { signal: AbortSignal.timeout(LONGEST_LIFE_MS) }).catch(
+    () => `The load never reached ${kill.nodeEnv?.FAULT_ENTRY ?? `${kill} replies`}.`,
+  );
+  if (isRandom) {
+    const stalled = await Promise.race([load.replies(kill), ended]);
+    expect(stalled, gate.node.stderr).toBeUndefined();
+    await sleep(kill % 4);
+    gate.node.stop("SIGKILL");
+  }
+  expect(await load.until(ended), gate.node.stderr).toEqual([null, "SIGKILL"]);
+}
+
+/** After each kill, the next start recovers under the same load. */
 export async function survive(options, kills, onKill = (_count) => {}) {
   const shop = await startBusyShop(options);
   const { gate } = shop;
   const load = startLoad(shop);
   for (const [at, kill] of kills.entries()) {
-    const isRandom = typeof kill === "number";
     const needsAll = at % LIVES_PER_FULL_LOAD === 0 || kill.nodeEnv?.FAULT_ENTRY.includes("access_grant");
     load.rest(needsAll ? [] : ["mcp", "oauth"]);
-    gate.node = await gate.startNode(isRandom ? {} : kill);
-    const ended = once(gate.node.process, "exit", { signal: AbortSignal.timeout(LONGEST_LIFE_MS) }).catch(
-      () => `The load never reached ${kill.nodeEnv?.FAULT_ENTRY ?? `${kill} replies`}.`,
-    );
-    if (isRandom) {
-      await Promise.race([load.replies(kill), ended]);
-      await sleep(kill % 4);
-      gate.node.stop("SIGKILL");
-    }
-    expect(await load.until(ended), gate.node.stderr).toEqual([null, "SIGKILL"]);
+    await liveUntil(kill, gate, load);
     onKill(at + 1);
   }
   gate.node = await gate.startNode();
