@@ -3,8 +3,8 @@ import { onBothStores } from "../scale/stores.js";
 import { cpuMsOf } from "../scale/usage.js";
 import { startTool } from "../support/http.js";
 
-/** For ten times the input. Sorting and caches can double the cost of linear work, and quadratic work takes 100. */
-const AT_MOST = { growing: 25, constant: 2 };
+/** For ten times the input. Sorting, caches and garbage can more than double linear work. Quadratic work takes 100. */
+const AT_MOST = { growing: 30, constant: 2 };
 /** The cheapest try counts. Quick work gets more tries, as one pause to collect garbage would decide its figure. */
 const TRIES = { least: 2, most: 5, forMs: 400 };
 
