@@ -7,14 +7,13 @@ import { openGateStore } from "../../dist/gate/open-store.js";
 import { backUp } from "../../dist/store/copy.js";
 import { exported, noteIn, receiptOf, storeOf } from "../audit/support.ts";
 import { runSql } from "../nodes/support.ts";
-import { form } from "../oauth/support.ts";
 import { onBothStores, scratchDir } from "../support/gate.ts";
 import { expectWorkGoesOn, RELEASES, unpack } from "./support.ts";
 
 onBothStores((store) => {
   test.each(RELEASES)("what %s stored opens whole, and its work goes on", async (release) => {
     const sample = await unpack(release, store);
-    const { gate, tool, facts, as } = sample;
+    const { gate, facts } = sample;
     const [earlier, receipt] = [join(gate.dir, "export"), readFileSync(join(gate.dir, "receipt.json"), "utf8")];
     expect(await verifyReceipt(receipt, facts.firstKey)).toMatchObject({ cover: "grant", money: { amount: "200" } });
     expect(await verifyExport(earlier, facts.firstKey)).toMatchObject({ passkeyDecisions: 2 });
@@ -24,13 +23,7 @@ onBothStores((store) => {
     for (const action of Object.values(facts.actions)) {
       await verifyReceipt(await receiptOf(gate, action), facts.firstKey);
     }
-    expect((await as("application").get("/v1/actions")).status).toBe(200);
-    const { refresh_token } = facts.tokens;
-    const renewed = await form(gate, "/oauth/token", { client_id: "desk", grant_type: "refresh_token", refresh_token });
-    expect(renewed).toMatchObject({ status: 200 });
     await expectWorkGoesOn(sample);
-    await runSql(gate, "update outbox set due = 0");
-    expect((await tool.received()).args.type).toBe("checkpoint.published");
     await verifyExport(await exported(gate), facts.firstKey, { since: noteIn(earlier) });
   });
 

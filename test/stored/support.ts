@@ -7,6 +7,8 @@ import pg from "pg";
 import { pino } from "pino";
 import { expect, onTestFinished, vi } from "vitest";
 import { startServer } from "../../dist/server/server.js";
+import { runSql } from "../nodes/support.ts";
+import { form } from "../oauth/support.ts";
 import { clientOf, scratchDir } from "../support/gate.ts";
 import { createDatabase } from "../support/postgres.js";
 import { startTool } from "../support/tool.ts";
@@ -105,8 +107,13 @@ export async function run(agent, action) {
   return { ...claimed.body, state: (await agent.post(`/v1/actions/${action.id}/outcome`, outcome)).body.state };
 }
 
-/** Every action reads as it did, and the vote, the key, the grant and the budget all still count. */
-export async function expectWorkGoesOn({ facts: { actions }, as }) {
+/** Every action reads as it did, and the tokens, the vote, the key, the grant, the budget and the notice all still count. */
+export async function expectWorkGoesOn({ gate, tool, facts, as }) {
+  const { actions } = facts;
+  expect((await as("application").get("/v1/actions")).status).toBe(200);
+  const { refresh_token } = facts.tokens;
+  const renewed = await form(gate, "/oauth/token", { client_id: "desk", grant_type: "refresh_token", refresh_token });
+  expect(renewed).toMatchObject({ status: 200 });
   const agent = as("agent");
   const refund = async (order, amount, rest = {}) =>
     (await agent.propose("billing.refund", { order, amount, note: "card 4111" }, rest)).body;
@@ -117,4 +124,6 @@ export async function expectWorkGoesOn({ facts: { actions }, as }) {
   await run(agent, await refund("the grant's last", 200, { run: "r" }));
   expect((await refund("over the budget", 901)).state).toBe("denied");
   expect((await refund("past the grant", 200, { run: "r" })).state).toBe("pending");
+  await runSql(gate, "update outbox set due = 0");
+  expect((await tool.received()).args.type).toBe("checkpoint.published");
 }
