@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { compileExpression } from "../../dist/policy/cel/expression.js";
 import { compilePolicy } from "../../dist/policy/compile.js";
 import { compileLookaround } from "../../dist/policy/schema/lookaround.js";
+import { compilePattern } from "../../dist/policy/schema/patterns.js";
 import { compileValidator } from "../../dist/policy/schema/validate.js";
 
 function validatorsOf(...inputs) {
@@ -41,11 +42,29 @@ test("a pattern with lookaround matches what JavaScript's engine matches", () =>
   fc.assert(fc.property(patterns, fc.boolean(), fc.boolean(), texts, agrees), { seed: 1, numRuns: 1000 });
 });
 
+test("a pattern matches what JavaScript's engine matches, whichever engine takes it", () => {
+  const text = fc.string({
+    unit: fc.constantFrom("a", "b", ".", " ", "\n", "\r", "\u2028", "\u00a0", "🙂"),
+    maxLength: 3,
+  });
+  const agrees = (pattern, texts) => {
+    const [ours, native] = [compilePattern(`^(?:${pattern})$`), new RegExp(`^(?:${pattern})$`, "u")];
+    expect(texts.map((one) => ours.test(one))).toEqual(texts.map((one) => native.test(one)));
+  };
+  const texts = ["\r", "a", ".", "a.", "\\a", "]\r"];
+  const examples = [".", "\\.", "[.]", "[\\].].", "\\\\.", "[^]"].map((pattern) => [pattern, texts]);
+  fc.assert(fc.property(patterns, fc.array(text, { minLength: 8 }), agrees), { seed: 1, numRuns: 300, examples });
+  for (const re2 of ["(?s)^a.$", "^[[:alpha:].]+\\s$", "^\\Qa.\\E|\\r"])
+    expect(compilePattern(re2).test("a\r")).toBe(true);
+});
+
 test("a pattern that would backtrack without end is judged, however many texts there are", () => {
   const [validate] = validatorsOf({ properties: { a: { items: { pattern: "^(?!b)(\\w+)+\\-?$" } } } });
   expect(validate({ a: [`${"a".repeat(100_000)}!`] })).toMatch(/^args.a.0 must match/);
   expect(validate({ a: Array(20_000).fill("ab") })).toBeUndefined();
-  expect(() => validatorsOf({ properties: { a: { pattern: "(a)\\1" } } })).toThrow("backreference");
+  for (const pattern of ["(a)\\1", "(?<n>a)\\k<n>", "^.{1,65535}$"]) {
+    expect(() => validatorsOf({ properties: { a: { pattern } } })).toThrow(/^a\.yaml:1:.*backreference.*maxLength/);
+  }
 });
 
 test("a schema that loads also compiles", () => {
@@ -69,7 +88,8 @@ test("a schema that loads also compiles", () => {
     loaded++;
     compileValidator({ properties: { a } }, []);
   };
-  fc.assert(fc.property(schema, compilesIfLoaded), { seed: 1, numRuns: 600 });
+  const examples = [[{ examples: { $anchor: "no name" } }]];
+  fc.assert(fc.property(schema, compilesIfLoaded), { seed: 1, numRuns: 600, examples });
   expect(loaded).toBeGreaterThan(50);
 });
 
@@ -83,7 +103,7 @@ test("tools whose schemas use the same names keep their own meanings", () => {
 
 test("an upstream's pattern that cannot be applied refuses nothing, and the rest of its schema holds", () => {
   const pattern = "(.)\\1";
-  for (const a of [{ pattern }, { not: { pattern } }]) {
+  for (const a of [{ pattern }, { not: { pattern } }, { pattern: "(?<n>.)\\k<n>" }]) {
     const validate = compileValidator({ properties: { a, b: { type: "string" } } }, []);
     expect([validate({ a: "xx" }), validate({ a: "xy" })]).toEqual([undefined, undefined]);
     expect(validate({ a: "xy", b: 1 })).toMatch(/^args/);

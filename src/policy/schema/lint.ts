@@ -71,7 +71,8 @@ function isPlain(ajv: Ajv, keyword: string, value: Json): boolean {
   if (!PLAIN.has(keyword)) return false;
   const definition = ajv.getKeyword(keyword);
   const types: string[] = typeof definition === "object" ? definition.schemaType : [];
-  const fits = types.length === 0 || types.includes(kindOf(value));
+  // Ajv looks for ids and anchors in any object, even a note's.
+  const fits = types.length === 0 ? !isJsonObject(value) : types.includes(kindOf(value));
   return fits && !(Array.isArray(value) && value.length === 0);
 }
 
@@ -94,5 +95,5 @@ function faultIn(keyword: string, value: Json): string | undefined {
   const refused = patterns.map(String).find((pattern) => !compilePattern(pattern));
   return refused === undefined
     ? undefined
-    : `${quote(refused)} is not a valid regular expression, or has a backreference.`;
+    : `${quote(refused)} is not a valid regular expression, has a backreference, or repeats too often: use maxLength for that.`;
 }
