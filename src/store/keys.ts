@@ -27,6 +27,8 @@ const IV_END = SALT_END + 12;
 const TAG_BYTES = 16;
 /** Well inside the 2^32 uses that AES-GCM allows a key with random nonces. */
 const SEALS_PER_SUBKEY = 2 ** 28;
+/** Each process seals under a subkey of its own, and a stranger's cookie may name any. */
+const MAX_SUBKEYS = 1000;
 
 export class Keys {
   readonly path: string;
@@ -142,6 +144,7 @@ export class Keys {
       if (number === this.#file.encryption.length) this.reload();
       const parent = Buffer.from(this.#file.encryption[number] as string, "base64url");
       key = createSecretKey(createHmac("sha256", parent).update(prefix).digest());
+      if (this.#subkeys.size >= MAX_SUBKEYS) this.#subkeys.clear();
       this.#subkeys.set(prefix, key);
     }
     return key;
