@@ -20,5 +20,5 @@ ENV COUNTERSIGN_CONFIG=/etc/countersign/countersign.yaml COUNTERSIGN_DATA=/var/l
 VOLUME /var/lib/countersign
 EXPOSE 7466
 HEALTHCHECK CMD ["node", "-e", "fetch('http://127.0.0.1:7466/readyz').then((reply) => process.exit(reply.ok ? 0 : 1))"]
-ENTRYPOINT ["node", "/opt/countersign/dist/cli/main.js"]
+ENTRYPOINT ["node", "/opt/countersign/dist/cli/main.cjs"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -1,14 +1,23 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { parse } from "yaml";
-import { scratchDir } from "../support/clean-up.js";
 import { CLI, startGate } from "../support/gate.js";
 import { median, SECONDS } from "../support/measure.js";
 
-const LINES = {
-  plain: "cd app && npm test 2>&1 | tail -20",
-  expanded: 'for f in *.ts; do wc -l "$f"; done',
+const CALLS = {
+  plain: ["Bash", { command: "cd app && npm test 2>&1 | tail -20" }],
+  expanded: ["Bash", { command: 'for f in *.ts; do wc -l "$f"; done' }],
+  search: ["Grep", { pattern: "API_KEY", output_mode: "content" }],
+};
+
+/** A search must look through it, and learn from `.gitignore` that it takes neither `.env` nor `node_modules`. */
+const PROJECT = {
+  ".git/HEAD": "ref: refs/heads/main\n",
+  ".gitignore": "node_modules/\ndist/\ncoverage/\n*.log\n.env\n",
+  ".env": "API_KEY=sample\n",
+  "node_modules/sample/index.js": "",
+  ...Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`app/part-${n % 5}/file-${n}.ts`, ""])),
 };
 
 /** Whole processes under the shipped preset. They take turns, so that a change in the machine's speed falls on all alike. */
@@ -17,8 +26,11 @@ export default async function hook() {
   const gate = await startGate(
     parse(readFileSync(new URL("../../presets/coding-agent.yaml", import.meta.url), "utf8")),
   );
-  const cwd = join(scratchDir(), "project");
-  mkdirSync(join(cwd, ".git"), { recursive: true });
+  const cwd = join(gate.dir, "project");
+  for (const [name, text] of Object.entries(PROJECT)) {
+    mkdirSync(dirname(join(cwd, name)), { recursive: true });
+    writeFileSync(join(cwd, name), text);
+  }
   const env = { HOME: gate.dir, COUNTERSIGN_URL: gate.url, COUNTERSIGN_TOKEN: gate.agentToken };
   const timesMs = {};
   const time = (name, args, event) => {
@@ -33,14 +45,8 @@ export default async function hook() {
   const hookArgs = [CLI, "hook", "claude-code"];
   for (let turn = 0; turn < SECONDS * 20; turn++) {
     time("node", ["-e", "0"]);
-    for (const [name, command] of Object.entries(LINES)) {
-      const call = {
-        session_id: "bench",
-        cwd,
-        tool_name: "Bash",
-        tool_input: { command },
-        tool_use_id: `${name}-${turn}`,
-      };
+    for (const [name, [tool_name, tool_input]] of Object.entries(CALLS)) {
+      const call = { session_id: "bench", cwd, tool_name, tool_input, tool_use_id: `${name}-${turn}` };
       time(name, hookArgs, { ...call, hook_event_name: "PreToolUse" });
       time("after", hookArgs, { ...call, hook_event_name: "PostToolUse" });
     }
@@ -55,6 +61,7 @@ export default async function hook() {
   return [
     row("An allowed hook call, whole process", "plain"),
     row("The same for a line with globs and variables", "expanded"),
+    row("The same for a search of a project of 50 files", "search"),
     row("The hook's report after the tool", "after"),
   ];
 }

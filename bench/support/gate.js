@@ -7,7 +7,7 @@ import { stringify } from "yaml";
 import { scratchDir, stopLater } from "./clean-up.js";
 import { jsonClient } from "./http.js";
 
-export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+export const CLI = fileURLToPath(new URL("../../dist/cli/main.cjs", import.meta.url));
 
 /** The built server in its own process, with an agent and a person in finance. BENCH_PROFILE names a folder for CPU profiles. */
 export async function startGate(config, { databaseUrl = "", beforeServing = () => {} } = {}) {

@@ -50,5 +50,5 @@ export function mutant(...changes: [file: string, guard: string, replacement: st
     if (!source.includes(guard)) throw new Error(`${file} no longer holds \`${guard}\`. Name the guard as it is now.`);
     writeFileSync(path, source.replaceAll(guard, replacement));
   }
-  return join(dir, "dist/cli/main.js");
+  return join(dir, "dist/cli/main.cjs");
 }

@@ -85,7 +85,7 @@ test("the hook reads a reply as it was sent, in whatever pieces it arrives", asy
   await fc.assert(property, { seed: 3, numRuns: 60 });
 });
 
-const HOOK = ["/usr/bin/node", "/opt/dist/cli/main.js", "hook"];
+const HOOK = ["/usr/bin/node", "/opt/dist/cli/main.cjs", "hook"];
 
 function settingsOf(host, content: string | Buffer, file = join(scratch(), "settings.json")) {
   writeFileSync(file, content);

@@ -16,7 +16,7 @@ import { addPerson, issue, personAt } from "../../dist/gate/people.js";
 import { startServer } from "../../dist/server/server.js";
 import { createDatabase, POSTGRES_MISSING } from "./postgres.js";
 
-export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+export const CLI = fileURLToPath(new URL("../../dist/cli/main.cjs", import.meta.url));
 /** What every command inherits. From Node 22, the cache makes each start quicker. */
 const BASE_ENV = { PATH: process.env.PATH, NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE };
 const YEAR_MS = 365 * 24 * 3600_000;

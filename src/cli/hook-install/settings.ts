@@ -139,7 +139,7 @@ export class Settings {
 
   /** The paths of this hook's entries, or of its handlers within entries that it shares. */
   #ours(event: string): JSONPath[] {
-    const mark = new RegExp(`(countersign|/cli/main\\.js)['"]? hook ${this.#host}\\b`);
+    const mark = new RegExp(`(countersign|/cli/main\\.cjs)['"]? hook ${this.#host}\\b`);
     const isOurs = (handler: Json) => mark.test(String(objectOf(handler)?.command));
     return (this.#hooks()[event] ?? []).flatMap((entry, index) => {
       const inner = objectOf(entry)?.hooks;

@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** How to start this command with no help from the PATH, which hosts and login services do not share with a shell. */
-export const OWN_COMMAND = [process.execPath, fileURLToPath(new URL("../main.js", import.meta.url))] as const;
+export const OWN_COMMAND = [process.execPath, fileURLToPath(new URL("../main.cjs", import.meta.url))] as const;
 
 /** Replaces a file in one step. A link to it stays a link, and without `mode` it keeps the permissions that it had. */
 export function replaceFile(path: string, text: string, mode?: number): void {

@@ -1,4 +1,4 @@
-import type ignore from "ignore";
+import ignore from "ignore";
 import { below, under } from "../../protocol/paths.ts";
 
 const fs = process.getBuiltinModule("node:fs");
@@ -34,9 +34,7 @@ export class IgnoreFiles {
     if (OUTRANKING.some((name) => has(name) && textOf(under(folder, name)).includes("!"))) return undefined;
     const outer = has(".git") ? [] : this.#layers;
     if (!outer || !has(".gitignore")) return outer === this.#layers ? this : new IgnoreFiles(outer);
-    // `import` would first scan the module for its exports, which takes longer than all the rest.
-    const make: typeof ignore = process.getBuiltinModule("node:module").createRequire(import.meta.url)("ignore");
-    const rules = make({ ignorecase: false, allowRelativePaths: true }).add(textOf(under(folder, ".gitignore")));
+    const rules = ignore({ ignorecase: false, allowRelativePaths: true }).add(textOf(under(folder, ".gitignore")));
     return new IgnoreFiles([{ folder, rules }, ...outer]);
   }
 

@@ -38,7 +38,7 @@ export function lineFor({ tool, args }: CodingCall, paths: string[]): string {
 /** Looks through the folders that a call takes whole for the paths that rules guard. */
 export function sweepFolders(sweeps: Sweep[], guards: Guard[], places: Places): Record<string, Found | null> {
   const anchors = { root: places.follow(places.root), home: places.follow(places.home), absolute: ["/"] };
-  const deadline = performance.now() + MAX_MS;
+  const deadline = Date.now() + MAX_MS;
   const results = new Map<string, Found | null>();
   for (const sweep of sweeps) {
     const earlier = results.get(sweep.path);
@@ -82,7 +82,7 @@ function walk(sweep: Sweep, isGuarded: (path: string) => boolean, places: Places
   // A map's loop also reaches what is added during it, and meets each folder once, however many links lead there.
   const folders = new Map([[start, sweep.obeysGit ? IgnoreFiles.above(start) : undefined]]);
   for (const [folder, inherited] of folders) {
-    if (performance.now() > deadline) return false;
+    if (Date.now() > deadline) return false;
     const entries = entriesOf(folder);
     const ignores = inherited?.within(folder, entries);
     for (const entry of entries) {

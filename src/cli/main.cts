@@ -1,13 +1,10 @@
 #!/usr/bin/env node
+// CommonJS, since starting Node's loader of ES modules would take a tenth of the hook's time.
 const argv = process.argv.slice(2);
 
 // A hook runs before each tool call of a coding agent, so it skips the command parser and all that it loads.
 if (argv[0] === "hook" && /^(?!(install|uninstall|help)$)[^-]/.test(argv[1] ?? "")) {
-  const { runHook } = await import("./hook.ts");
-  await runHook(argv.slice(1));
+  import("./hook.ts").then(({ runHook }) => runHook(argv.slice(1)));
 } else {
-  const { run } = await import("./program.ts");
-  await run(argv);
+  import("./program.ts").then(({ run }) => run(argv));
 }
-
-export {};
