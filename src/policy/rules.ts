@@ -7,6 +7,7 @@ import { compileChecked } from "./conditions.ts";
 import type { RuleConfig, Then } from "./config/rules.ts";
 import type { Path } from "./document.ts";
 import type { LoadedConfig } from "./load.ts";
+import { promptRule, unnamedPrompts } from "./prompts.ts";
 import { declareVariables } from "./scope.ts";
 import type { Tool } from "./types.ts";
 import { quote, suggest } from "./wording.ts";
@@ -26,6 +27,8 @@ export class RuleBook {
     const anyTool = declareVariables(config);
     for (const id of catalog.tools.keys()) this.#byTool.set(id, []);
     checkReviewName(config.default, ["default"], loaded);
+    const slashed = config.rules.flatMap(({ tools }) => tools.filter((glob) => glob.includes("/")).map(compileGlob));
+    const prompts = unnamedPrompts(catalog.tools, slashed);
 
     for (const [index, written] of config.rules.entries()) {
       const path = ["rules", index];
@@ -36,7 +39,7 @@ export class RuleBook {
       const tools = new Map<string, Declarations>();
       for (const [position, glob] of written.tools.entries()) {
         const ids = findTools(glob, [...path, "tools", position], loaded, catalog);
-        for (const id of ids) tools.set(id, catalog.declarations.get(id) ?? anyTool);
+        for (const id of ids) if (!prompts.has(id)) tools.set(id, catalog.declarations.get(id) ?? anyTool);
       }
       const site = { path: [...path, "when"], label, result: BOOLEAN, tools, anyTool };
       const condition = written.when ? compileChecked(written.when, site, document) : undefined;
@@ -45,6 +48,9 @@ export class RuleBook {
       this.byName.set(rule.name, rule);
       this.#globs.push([rule, rule.tools.map(compileGlob)]);
       for (const id of tools.keys()) this.#byTool.get(id)?.push(rule);
+    }
+    for (const [id, others] of prompts) {
+      this.#byTool.set(id, [promptRule(id, others, (tool) => this.naming(tool), config.default)]);
     }
   }
 

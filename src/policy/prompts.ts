@@ -1,0 +1,27 @@
+import { GET_PROMPT } from "../protocol/mcp.ts";
+import { alwaysDenies } from "./classify.ts";
+import type { Then } from "./config/rules.ts";
+import type { Rule } from "./rules.ts";
+import type { Tool } from "./types.ts";
+
+/**
+ * The prompt readers that no rule names with its slash, by id, each with its server's other tools. A policy that was
+ * written for those tools says nothing of prompts, so neither its `default` nor its wildcards apply.
+ */
+export function unnamedPrompts(tools: ReadonlyMap<string, Tool>, slashed: RegExp[]): Map<string, Tool[]> {
+  const all = [...tools.values()];
+  const readers = all.filter(({ id, name }) => name === GET_PROMPT && !slashed.some((glob) => glob.test(id)));
+  return new Map(
+    readers.flatMap(({ id, connector }) => {
+      const others = all.filter((tool) => tool.connector === connector && tool.id !== id);
+      return others.length > 0 ? [[id, others]] : [];
+    }),
+  );
+}
+
+/** Prompts pass, unless their server is shut to agents altogether. */
+export function promptRule(id: string, others: Tool[], rulesOf: (tool: Tool) => Rule[], fallback: Then): Rule {
+  const rule = { name: id, tools: [id] };
+  if (others.some((tool) => !alwaysDenies(tool, rulesOf(tool), fallback))) return { ...rule, then: "allow" };
+  return { ...rule, then: "deny", message: "The policy allows no call of this server." };
+}
