@@ -31,6 +31,9 @@ const PASSWORD_LIKE = /^(?![./~]|.*:\/\/|\S+@\S+\.\w+$)\S*([A-Za-z][\d!#$%&*?@^]
 const NAMES_A_PARTY = /\b(account|tenant|org|organi[sz]ation|project|workspace|team|merchant|host|hostname|bucket)$/;
 const NOT_THE_SECRET =
   /\b(url|uri|endpoint|file|path|dir|sock|mode|type|method|name|user|version|id|model|region|branch|database|db)$/;
+/** A variable that has the same value by chance would otherwise have these masked in every file that a server reads. */
+const SETTING_NAME = /\b(env|environment|level|port|format|lang|locale|tz|timezone|timeout|limit|size|home|root)$/;
+const SETTING_VALUE = /^(.{0,3}|true|false|none|[.~]*(\/[\w.-]+)+\/?)$/i;
 
 export function redactor(settings: Settings): Redactor {
   const { sure, doubtful } = credentialsIn(settings);
@@ -66,8 +69,8 @@ function credentialsIn({ named, unnamed }: Settings): { sure: string[]; doubtful
   const secret = [...given, ...variables].filter(([name, value]) => value && isSecret(wordsOf(name), value));
   // The operator kept these out of the file, and their names do not say why.
   const withheld = given.filter(([name, value]) => {
-    const isPlain = NOT_THE_SECRET.test(wordsOf(name)) || NAMES_A_PARTY.test(wordsOf(name));
-    return !isPlain && variables.some((variable) => variable[1] === value);
+    const isPlain = [NOT_THE_SECRET, NAMES_A_PARTY, SETTING_NAME].some((pattern) => pattern.test(wordsOf(name)));
+    return !isPlain && !SETTING_VALUE.test(value) && variables.some((variable) => variable[1] === value);
   });
   const likely = [...secret, ...withheld.filter(([, value]) => PASSWORD_LIKE.test(value))];
   const sure = new Set(likely.flatMap((pair) => partsOf(...pair)).filter(({ length }) => length >= MIN_LENGTH));

@@ -256,6 +256,21 @@ describe("the result", () => {
     expect(JSON.parse((await call()).result).body).toEqual(echo(...Array(4).fill("[redacted]")));
   });
 
+  test("keeps a setting that some variable happens to equal", async () => {
+    const settings = {
+      "X-Debug": "1",
+      "X-Pretty": "true",
+      NODE_ENV: "production",
+      "X-Port": "8080",
+      HOME: "/home/kim",
+    };
+    for (const [at, value] of Object.values(settings).entries()) vi.stubEnv(`OTHER_${at}`, value);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const body = { ...settings, rev: 1, file: "NODE_ENV=production" };
+    const { call } = await setUp({}, reply(200, JSON.stringify(body)), { url: (at) => `${at}?v=1`, headers: settings });
+    expect(JSON.parse((await call()).result).body).toEqual(body);
+  });
+
   test("holds no credential that the tool echoes, in any spelling, and loses nothing else", async () => {
     vi.stubEnv("SHOP_TOKEN", "from-a-variable");
     onTestFinished(() => void vi.unstubAllEnvs());
