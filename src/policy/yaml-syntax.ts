@@ -1,9 +1,12 @@
-import { Composer, type Document, Lexer, type LineCounter, Parser } from "yaml";
+import { Composer, CST, type Document, Lexer, type LineCounter, Parser } from "yaml";
 import { MAX_DEPTH } from "../protocol/json.ts";
 import { excerpt } from "./wording.ts";
 
-/** The library takes some hundred bytes for each, so the size of a file alone does not bound its memory. */
-const MAX_TOKENS = 500_000;
+/** The library takes up to a kilobyte for each, so the size of a file alone does not bound its memory. */
+const MAX_TOKENS = 250_000;
+const MAX_LINES = 100_000;
+/** What the lexer adds to the text. */
+const MARKERS = new Set([CST.DOCUMENT, CST.FLOW_END, CST.SCALAR]);
 export const TOO_DEEP = `The file is nested more than ${MAX_DEPTH} levels deep, or an alias holds itself.`;
 
 /** What a paste leaves behind. The parser reports these as some other fault, often on another line. */
@@ -25,9 +28,7 @@ type Stop = (offset: number, message: string) => never;
 
 /** Stops at the first fault, since later ones mostly follow from it. */
 export function parseYaml(text: string, lines: LineCounter, stop: Stop): Document.Parsed {
-  // The library's own checks for duplicate keys and alias bombs take quadratic time, so the caller makes them.
-  const composer = new Composer({ uniqueKeys: false, schema: "core" });
-  const [first, second] = composer.compose(boundedTokens(text, lines, stop), true, text.length);
+  const [first, second] = compose(boundedTokens(text, lines, stop), text.length);
   const document = first as Document.Parsed;
   const [error] = document.errors;
   if (error) {
@@ -41,17 +42,34 @@ export function parseYaml(text: string, lines: LineCounter, stop: Stop): Documen
   return document;
 }
 
+function compose(tokens: Iterable<CST.Token>, end: number) {
+  // The library makes an Error of every fault, and their stack traces would double what a file of garbage costs.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    // The library's own checks for duplicate keys and alias bombs take quadratic time, so the caller makes them.
+    const [first, second] = new Composer({ uniqueKeys: false, schema: "core" }).compose(tokens, true, end);
+    return [first, second];
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
 /** The library's own steps, with the limits checked before a tree is built. */
 function* boundedTokens(text: string, lines: LineCounter, stop: Stop) {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
   let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
-    if (/^[^\s\p{Cc}]/u.test(lexeme) && ++count > MAX_TOKENS) {
-      stop(parser.offset, "The file has over 500,000 words and marks. Keep long lists in files of their own.");
+    if (!MARKERS.has(lexeme) && /^\S/.test(lexeme) && ++count > MAX_TOKENS) {
+      stop(parser.offset, "The file has over 250,000 words and marks. Keep long lists in files of their own.");
     }
+    if (lines.lineStarts.length > MAX_LINES) stop(parser.offset, "The file has over 100,000 lines.");
     if (parser.stack.length > 2 * MAX_DEPTH) stop(parser.offset, TOO_DEEP);
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      if (token.type === "error") return;
+    }
   }
   yield* parser.end();
 }

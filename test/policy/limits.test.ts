@@ -9,14 +9,19 @@ import { withTool } from "./support.ts";
 
 const MIB = 2 ** 20;
 
-test("a configuration or a list past a limit is refused within a heap of 192 MiB", async () => {
+test("a configuration or a list past a limit, or garbage just under it, is refused within a heap of 192 MiB", async () => {
   const { stdout } = await promisify(execFile)(process.execPath, [
     "--max-old-space-size=192",
     "test/policy/oversized.js",
   ]);
   const causes = {
     size: "larger than 2 MiB",
-    tokens: "over 500,000 words and marks",
+    tokens: "over 250,000 words and marks",
+    commas: "Unexpected , in flow sequence",
+    closers: "Unexpected flow-seq-end",
+    directives: "Missing directives-end",
+    emptyKeys: "appears twice",
+    lines: "over 100,000 lines",
     brackets: "more than 64 levels",
     dashes: "more than 64 levels",
     aliases: "over 500,000 values",

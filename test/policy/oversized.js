@@ -10,6 +10,11 @@ const list = (text, column) => parseList(Buffer.from(text), column);
 const inputs = {
   size: () => config(`#${"x".repeat(3 * MIB)}`),
   tokens: () => config(`a: [${"a,".repeat(MIB - 9)}]`),
+  commas: () => config(`a: [${",".repeat(249_000)}]`),
+  closers: () => config("]".repeat(249_000)),
+  directives: () => config("%X\n".repeat(99_000)),
+  emptyKeys: () => config(":\n".repeat(99_000)),
+  lines: () => config("\n".repeat(2 * MIB)),
   brackets: () => config("[".repeat(2 * MIB)),
   dashes: () => config("- ".repeat(MIB)),
   aliases: () => config(`a0: &a0 [x]\n${lines(20, (n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`)}`),
