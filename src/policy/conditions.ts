@@ -1,6 +1,7 @@
 import { checkTypes, type Declarations } from "./cel/check.ts";
 import { compileExpression, type Expression, Failure } from "./cel/expression.ts";
 import { overlap, type Type, typeName } from "./cel/types.ts";
+import { THOUSANDS } from "./config/common.ts";
 import type { ConfigDocument, Path } from "./document.ts";
 import { caseFaults } from "./letter-case.ts";
 
@@ -15,9 +16,6 @@ export interface Site {
   /** Its variables on any tool at all. */
   anyTool: Declarations;
 }
-
-/** As much of Europe writes them. A fraction would have no last zero. */
-const THOUSANDS = /(?<![\w.])[1-9]\d{0,2}\.\d\d0(?!\w)/;
 
 /** Compiles an expression of the configuration, checks it against each of its tools and reports what is wrong. */
 export function compileChecked(source: string, site: Site, document: ConfigDocument): Expression | undefined {

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { Role, Text } from "./common.ts";
+import { Role, Text, THOUSANDS } from "./common.ts";
 
 export const Currency = z.string().regex(/^[A-Za-z][A-Za-z0-9]{2,11}$/, "must be a currency code, such as EUR");
 export const Amount = Text.regex(/^\d{1,40}(\.\d{1,40})?$/, "must be a plain amount, such as 10000 or 99.95").refine(
-  (text) => !/^[1-9]\d{0,2}\.\d{3}$/.test(text),
-  "may be thousands or a fraction. Leave the point out, or add a fourth decimal",
+  (text) => !THOUSANDS.test(text),
+  "may be thousands or a fraction. Leave out the point, or the last zeros",
 );
 
 const Limits = z.record(Currency, Amount);

@@ -4,6 +4,9 @@ import { DURATION_PATTERN, formatDuration, parseDuration } from "../duration.ts"
 /** An unquoted number or boolean is taken as it was typed: `007` stays "007". The loader does that. */
 export const Text = z.string().meta({ type: ["string", "number", "boolean"] });
 
+/** As much of Europe writes them. A fraction would have no last zero. */
+export const THOUSANDS = /(?<![\w.])[1-9]\d{0,2}\.\d\d0(?!\w)/;
+
 export const Name = z
   .string()
   .regex(/^[\p{L}\p{N}][^\p{C}]{0,127}$/u, "must start with a letter or digit, and have at most 128 characters")
