@@ -138,5 +138,7 @@ function cleaned(raw: string, place: string): string {
   // Joiners are part of the spelling of Persian and Indic names.
   const unseen = /[\p{Cc}\p{Zl}\p{Zp}\uFFFD]|(?![\u200C\u200D](?<=\P{ASCII}.))\p{Cf}|\p{M}(?=\p{M}{30})/u.exec(value);
   if (unseen) throw new Error(`has the invisible or damaged character ${codePoints(unseen[0])} in ${place}`);
-  return value.replace(/\p{Zs}/gu, " ").normalize("NFC");
+  const composed = value.replace(/\p{Zs}/gu, " ").normalize("NFC");
+  // Composing splits a few marks in two, which can make a run too long to compare.
+  return composed === value ? value : cleaned(composed, place);
 }

@@ -1,5 +1,7 @@
+import { setImmediate as breathe } from "node:timers/promises";
 import { fetchList } from "../connectors/lists.ts";
 import type { ListSourceConfig } from "../policy/config/index.ts";
+import { indexSome } from "../policy/list-match.ts";
 import type { Call, Policy } from "../policy/types.ts";
 import { type Digest, digestOf } from "../protocol/digest.ts";
 import type { Kind, Records } from "../store/records.ts";
@@ -31,6 +33,11 @@ export function listsIn(records: Records, policy: Policy): Call["lists"] {
   };
 }
 
+/** Between other work, so that the first call to use a long list does not hold up the node. */
+async function indexList(values: readonly string[]): Promise<void> {
+  while (indexSome(values)) await breathe();
+}
+
 /** Reads again each list that `isDue` picks, given its age. A failure keeps the last good copy, and is returned. */
 export async function refreshLists(
   store: Store,
@@ -44,6 +51,7 @@ export async function refreshLists(
     const values = await fetchList(config).catch((error) => void failures.push(`List ${name}: ${error.message}`));
     if (!values) return;
     const version = digestOf(values);
+    if (version !== store.records.get(READINGS, name)?.version) await indexList(values);
     await store.write((tx) => {
       const last = tx.records.get(READINGS, name);
       // Another node's later reading wins over this slower one.
@@ -55,7 +63,12 @@ export async function refreshLists(
     });
   };
   await Promise.all(
-    Object.entries(policy.config.lists).map(([name, config]) => Array.isArray(config) || refresh(name, config)),
+    Object.entries(policy.config.lists).map(async ([name, config]) => {
+      if (Array.isArray(config)) return;
+      await refresh(name, config);
+      // Another node may have read it, or an earlier run of this one.
+      await indexList(store.records.get(VALUES, name) ?? []);
+    }),
   );
   return failures;
 }

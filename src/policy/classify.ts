@@ -1,5 +1,6 @@
 import { Failure } from "./cel/expression.ts";
 import type { Then } from "./config/rules.ts";
+import { eitherWay, NEAR_SPELLING } from "./list-match.ts";
 import { type Rule, reviewNameIn } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 import type { Denial, Obligations, Review, Tool, Verdict } from "./types.ts";
@@ -18,8 +19,16 @@ export interface Finding {
 
 export type Observer = (rule: Rule, outcome: boolean | Failure) => void;
 
-/** Every matching rule counts, and the fallback only where none does. */
+/** A near spelling of a listed value must meet what the policy asks of both that value and an unlisted one. */
 export function assess(scope: Scope, rules: readonly Rule[], fallback: Then, observe?: Observer): Finding[] {
+  const findings = matching(scope, rules, fallback, observe);
+  if (!findings.some(({ fault }) => fault?.includes(NEAR_SPELLING))) return findings;
+  const both = eitherWay(() => matching(scope, rules, fallback)).flat();
+  return both.some(({ effect }) => effect === "deny") ? findings : both;
+}
+
+/** Every matching rule counts, and the fallback only where none does. */
+function matching(scope: Scope, rules: readonly Rule[], fallback: Then, observe?: Observer): Finding[] {
   const findings: Finding[] = [];
   for (const rule of rules) {
     const outcome = rule.condition ? scope.holds(rule.condition) : true;

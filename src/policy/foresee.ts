@@ -2,6 +2,7 @@ import { Failure } from "./cel/expression.ts";
 import { nodesOf, pathOf } from "./cel/syntax.ts";
 import { type Finding, unevaluated } from "./classify.ts";
 import type { Then } from "./config/rules.ts";
+import { NEAR_SPELLING } from "./list-match.ts";
 import type { Rule } from "./rules.ts";
 import type { Scope } from "./scope.ts";
 
@@ -21,7 +22,8 @@ export function foresee(scope: Scope, rules: readonly Rule[], fallback: Then, pr
   for (const rule of rules) {
     const outcome = rule.condition ? scope.holds(rule.condition) : true;
     const unsure = outcome instanceof Failure || testsPresence(rule);
-    if (unsure && readsSight(rule.condition, priced ? [] : ["amount", "currency"])) open.push(rule.then);
+    const isNear = outcome instanceof Failure && outcome.reason === NEAR_SPELLING && rule.then !== "deny";
+    if (isNear || (unsure && readsSight(rule.condition, priced ? [] : ["amount", "currency"]))) open.push(rule.then);
     else if (outcome) settled.push(outcome === true ? { effect: rule.then, rule } : unevaluated(rule, outcome));
   }
   const findings = settled.length > 0 ? settled : [{ effect: fallback }];

@@ -1,25 +1,92 @@
 import { composed } from "./cel/text.ts";
 import { PlainFault } from "./cel/values.ts";
 
-const indexes = new WeakMap<readonly string[], { exact: Set<string>; skeletons: Set<string> }>();
+export const NEAR_SPELLING =
+  "a value differs from a listed one only in letter case, spaces, punctuation, accents or leading zeros";
+/** Some milliseconds of work. */
+const VALUES_AT_ONCE = 5000;
+
+/** A hash table of places in the list, by skeleton. Sets of a million texts would keep the garbage collector busy. */
+class Index {
+  readonly #values: readonly string[];
+  /** For each slot its last value, and for each value the one before it in its slot. Both count from 1. */
+  readonly #last: Int32Array;
+  readonly #before: Int32Array;
+  #size = 0;
+
+  constructor(values: readonly string[]) {
+    this.#values = values;
+    this.#last = new Int32Array(2 * values.length + 1);
+    this.#before = new Int32Array(values.length);
+  }
+
+  /** Returns whether any are left. */
+  add(count: number): boolean {
+    for (const end = Math.min(this.#size + count, this.#values.length); this.#size < end; ) {
+      const slot = this.#slotOf(skeletonOf(composed(this.#values[this.#size] as string)));
+      this.#before[this.#size] = this.#last[slot] as number;
+      this.#last[slot] = ++this.#size;
+    }
+    return this.#size < this.#values.length;
+  }
+
+  find(sought: string): boolean | "near" {
+    this.add(Infinity);
+    const skeleton = skeletonOf(sought);
+    let isNear = false;
+    for (let at = this.#last[this.#slotOf(skeleton)]; at; at = this.#before[at - 1]) {
+      const value = composed(this.#values[at - 1] as string);
+      if (value === sought) return true;
+      isNear ||= skeletonOf(value) === skeleton;
+    }
+    return isNear && "near";
+  }
+
+  /** FNV-1a. */
+  #slotOf(skeleton: string): number {
+    let hash = 0x811c9dc5;
+    for (let at = 0; at < skeleton.length; at++) hash = Math.imul(hash ^ skeleton.charCodeAt(at), 0x01000193);
+    return (hash >>> 0) % this.#last.length;
+  }
+}
+
+const indexes = new WeakMap<readonly string[], Index>();
+
+function indexOf(values: readonly string[]): Index {
+  if (!indexes.has(values)) indexes.set(values, new Index(values));
+  return indexes.get(values) as Index;
+}
+
+/** Builds a part of a list's index, and returns whether more is left. A lookup builds all that is left. */
+export function indexSome(values: readonly string[]): boolean {
+  return indexOf(values).add(VALUES_AT_ONCE);
+}
+
+/** Set only within `eitherWay`, since a CEL function is given nothing but its operands. */
+let supposed: { answer: boolean; values?: readonly string[]; text?: string } | undefined;
 
 /**
- * In constant time, from an index that is built once for each version of a list. Another spelling of a listed value has
- * no safe answer: false would let it past a deny list, and true through an allow list.
+ * In constant time. Another spelling of a listed value has no safe answer: false would let it past a deny list, and
+ * true through an allow list.
  */
 export function isListed(values: readonly string[], text: string): boolean {
-  let index = indexes.get(values);
-  if (!index) {
-    const exact = values.map(composed);
-    index = { exact: new Set(exact), skeletons: new Set(exact.map(skeletonOf)) };
-    indexes.set(values, index);
+  const found = indexOf(values).find(composed(text));
+  if (found !== "near") return found;
+  if (supposed && !supposed.values) Object.assign(supposed, { values, text });
+  if (supposed?.values === values && supposed.text === text) return supposed.answer;
+  throw new PlainFault(NEAR_SPELLING);
+}
+
+/** The results with the first near spelling taken as listed, and as not listed. Any other is still a fault. */
+export function eitherWay<Result>(work: () => Result): Result[] {
+  try {
+    return [true, false].map((answer) => {
+      supposed = { answer };
+      return work();
+    });
+  } finally {
+    supposed = undefined;
   }
-  const sought = composed(text);
-  if (index.exact.has(sought)) return true;
-  if (!index.skeletons.has(skeletonOf(sought))) return false;
-  throw new PlainFault(
-    "a value differs from a listed one only in letter case, spaces, punctuation, accents or leading zeros",
-  );
 }
 
 /** What the usual spellings of one name, account or address have in common. */

@@ -14,6 +14,10 @@ function fromFile(content, column = undefined) {
 }
 const fromUrl = async (handle) => fetchList({ url: `${(await listen(handle)).url}/?key=hidden`, headers: {} });
 
+test("a value whose marks are too many once composed is refused", () => {
+  expect(() => parseList(Buffer.from(`x${"\u0344".repeat(20)}`))).toThrow("damaged character");
+});
+
 const values = ["Müller GmbH", "007", "Unit #4, Dock St"];
 test.each([
   ["lines", 'Müller GmbH\n007\n"Unit #4, Dock St"\n'],
