@@ -2,11 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { chmodSync, rmSync } from "node:fs";
 
-const STEPS = [
-  "tsc",
-  "vite build --config scripts/bundle-hook.config.mjs",
-  "vite build web --logLevel warn",
-];
+const STEPS = ["tsc", "vite build --config scripts/bundle-hook.config.mjs", "vite build web --logLevel warn"];
 
 if (!process.env.COUNTERSIGN_SKIP_BUILD) {
   rmSync("dist", { recursive: true, force: true });
