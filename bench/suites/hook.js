@@ -31,7 +31,9 @@ export default async function hook() {
     mkdirSync(dirname(join(cwd, name)), { recursive: true });
     writeFileSync(join(cwd, name), text);
   }
-  const env = { HOME: gate.dir, COUNTERSIGN_URL: gate.url, COUNTERSIGN_TOKEN: gate.agentToken };
+  const env = { HOME: gate.dir };
+  const tokenFile = join(gate.dir, "token");
+  writeFileSync(tokenFile, gate.agentToken);
   const timesMs = {};
   const time = (name, args, event) => {
     const start = performance.now();
@@ -42,7 +44,9 @@ export default async function hook() {
     if (status !== 0 || stdout.length + stderr.length > 0) throw new Error(`${name} failed: ${stdout}${stderr}`);
   };
 
-  const hookArgs = [CLI, "hook", "claude-code"];
+  // As `hook install` writes it.
+  const url = gate.url.replace("127.0.0.1", "localhost");
+  const hookArgs = [CLI, "hook", "claude-code", "--wait", "540", "--url", url, "--token-file", tokenFile];
   for (let turn = 0; turn < SECONDS * 20; turn++) {
     time("node", ["-e", "0"]);
     for (const [name, [tool_name, tool_input]] of Object.entries(CALLS)) {

@@ -2,9 +2,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { exchange } from "../../src/client/hooks/http.ts";
 import { CLI, onBothStores, runCli } from "../support/gate.ts";
 import { denialOf, HOSTS, PASS, POLICY, scratchProject, shellEvent, startHooked } from "./hook.ts";
 
@@ -75,6 +77,18 @@ describe.each(HOSTS)("%s", (host) => {
     expect(await run("page", good, "t", "soon")).toContain("--wait");
     expect(await hanging).toContain("in time");
   });
+});
+
+const LOOPBACKS = Object.values(networkInterfaces())
+  .flat()
+  .filter(({ address }) => address === "127.0.0.1" || address === "::1");
+
+test.each(LOOPBACKS)("localhost reaches a gate that listens only on $address", async ({ address }) => {
+  const server = createServer((_, response) => response.end(address)).listen(0, address);
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const url = new URL(`http://localhost:${server.address().port}`);
+  expect(await exchange({ url, headers: {}, timeoutMs: 30_000 })).toEqual({ status: 200, text: address });
 });
 
 onBothStores((store) => {

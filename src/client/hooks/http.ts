@@ -15,12 +15,20 @@ const LOOPBACK = /^(localhost|127\.[\d.]+)$/;
 
 /** `fetch` takes longer to load than Node takes to start, and the hook starts once for every tool call. */
 export function exchange(request: Request): Promise<Reply> {
-  const { url, timeoutMs } = request;
+  const { protocol, hostname } = request.url;
+  if (protocol !== "http:" || !LOOPBACK.test(hostname)) return over(request, (done) => remote(request, done));
+  const at = (address: string) => over(request, (done) => nearby(request, address, done));
+  if (hostname !== "localhost") return at(hostname);
+  // Looking the name up would take a tenth of the hook's time.
+  return at("127.0.0.1").catch((error) => (error.cause === "ECONNREFUSED" ? at("::1") : Promise.reject(error)));
+}
+
+function over({ url, timeoutMs }: Request, connect: (done: (reply: Reply) => void) => Connection): Promise<Reply> {
   return new Promise((resolve, reject) => {
-    const fail = (cause: string) => reject(new Error(`the gate at ${url.origin} ${cause}`));
-    const connection = (url.protocol === "http:" && LOOPBACK.test(url.hostname) ? nearby : remote)(request, resolve);
+    const fail = (why: string, cause?: string) => reject(new Error(`the gate at ${url.origin} ${why}`, { cause }));
+    const connection = connect(resolve);
     connection.on("error", (error: NodeJS.ErrnoException) =>
-      fail(`cannot be reached (${error.code ?? error.message})`),
+      fail(`cannot be reached (${error.code ?? error.message})`, error.code),
     );
     connection.on("close", () => fail("broke off its reply"));
     connection.setTimeout(timeoutMs, () => {
@@ -49,8 +57,8 @@ function remote({ url, headers, body }: Request, done: (reply: Reply) => void): 
 }
 
 /** Saves a tenth of the hook's time. An HTTP/1.0 reply needs no parser: it is never chunked, and ends with its connection. */
-function nearby({ url, headers, body = "" }: Request, done: (reply: Reply) => void): Connection {
-  const socket = process.getBuiltinModule("node:net").connect(Number(url.port || 80), url.hostname);
+function nearby({ url, headers, body = "" }: Request, address: string, done: (reply: Reply) => void): Connection {
+  const socket = process.getBuiltinModule("node:net").connect(Number(url.port || 80), address);
   const fields = Object.entries({ ...headers, host: url.host, "content-length": Buffer.byteLength(body) });
   const head = [
     `${body ? "POST" : "GET"} ${url.pathname}${url.search} HTTP/1.0`,
