@@ -67,12 +67,15 @@ export type Sweep = Sieve & { path: string; access: "read" | "write" };
 
 export type Anchor = "root" | "home" | "absolute";
 
-/** The `path` of a rule that holds or denies, as regular expressions for a path below each anchor. */
+/** A regular expression for a path below the anchor. All that it matches holds `needle`, so few need compiling. */
+export type GuardPattern = { anchor: Anchor; needle: string; regex: string };
+
+/** The `path` of a rule that holds or denies. */
 export type Guard = {
   access: Sweep["access"];
   /** They take the path folded. */
-  included: Partial<Record<Anchor, string>>;
-  excluded: Partial<Record<Anchor, string>>;
+  included: GuardPattern[];
+  excluded: GuardPattern[];
 };
 
 /** The reply to `POST /v1/shell-paths`. It has guards only if it has sweeps. */

@@ -1,5 +1,5 @@
 import type { Dirent } from "node:fs";
-import type { Anchor, CodingCall, Found, Guard, Sweep } from "../../protocol/coding-agent.ts";
+import type { Anchor, CodingCall, Found, Guard, GuardPattern, Sweep } from "../../protocol/coding-agent.ts";
 import { below, fold, under } from "../../protocol/paths.ts";
 import { textOf } from "./hosts.ts";
 import { IgnoreFiles } from "./ignore-files.ts";
@@ -52,17 +52,20 @@ export function sweepFolders(sweeps: Sweep[], guards: Guard[], places: Places): 
 }
 
 function guardTest(guard: Guard, anchors: Record<Anchor, string[] | undefined>): (path: string) => boolean {
-  const matcher = (sources: Guard["included"], normal: (name: string) => string) => {
-    const starts = Object.entries(sources).flatMap(([anchor, source]) => {
-      const regex = new RegExp(source, "s");
-      return (anchors[anchor as Anchor] ?? []).map((folder) => ({ folder: normal(folder), regex }));
+  const matcher = (patterns: GuardPattern[], normal: (name: string) => string) => {
+    const tests = patterns.map(({ anchor, needle, regex }) => {
+      let compiled: RegExp | undefined;
+      const matches = (name: string, folder: string) => {
+        const relative = below(normal(folder), name);
+        if (!relative?.includes(needle)) return false;
+        compiled ??= new RegExp(regex, "s");
+        return compiled.test(relative);
+      };
+      return (name: string) => name.includes(needle) && anchors[anchor]?.some((folder) => matches(name, folder));
     });
     return (path: string) => {
       const name = normal(path);
-      return starts.some(({ folder, regex }) => {
-        const relative = below(folder, name);
-        return relative !== undefined && regex.test(relative);
-      });
+      return tests.some((test) => test(name));
     };
   };
   const [isIncluded, isExcluded] = [matcher(guard.included, fold), matcher(guard.excluded, (name) => name)];

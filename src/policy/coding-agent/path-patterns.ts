@@ -22,6 +22,7 @@ interface Pattern {
   loose: RegExp;
   /** The part before any wildcard, folded. */
   base: string;
+  needle: string;
 }
 
 export function pathPatternFault(source: string): string | undefined {
@@ -49,6 +50,7 @@ function compilePattern(source: string): Pattern {
     exact: matcher(isGlob ? [glob] : [glob, `${glob}/**`]),
     loose: matcher([fold(glob), `${fold(glob)}/**`]),
     base: fold(base),
+    needle: needleOf(glob),
   };
 }
 
@@ -61,12 +63,10 @@ function matches(regex: RegExp, folder: string, name: string): boolean {
   return relative !== undefined && regex.test(relative);
 }
 
-function byAnchor(patterns: Pattern[], form: "exact" | "loose"): Guard["included"] {
-  const sources: Guard["included"] = {};
-  for (const { anchor, [form]: regex } of patterns) {
-    sources[anchor] = sources[anchor] ? `${sources[anchor]}|${regex.source}` : regex.source;
-  }
-  return sources;
+/** The longest text that every match holds. It is empty for a glob with marks that could make any part optional. */
+function needleOf(glob: string): string {
+  if (!/^[\w.*?/ -]*$/.test(glob)) return "";
+  return glob.split(/[*?/]/).reduce((longest, piece) => (piece.length > longest.length ? piece : longest));
 }
 
 export function compilePaths(sources: readonly string[]): PathPatterns {
@@ -93,7 +93,10 @@ export function compilePaths(sources: readonly string[]): PathPatterns {
       }),
     );
   return {
-    guard: { included: byAnchor(included, "loose"), excluded: byAnchor(excluded, "exact") },
+    guard: {
+      included: included.map(({ anchor, needle, loose }) => ({ anchor, needle: fold(needle), regex: loose.source })),
+      excluded: excluded.map(({ anchor, needle, exact }) => ({ anchor, needle, regex: exact.source })),
+    },
     catches(target, anchors) {
       const { names, unseen } = target;
       if (!names) return "maybe";

@@ -19,12 +19,14 @@ const Sieve = z.object({
   skipsFolders: Texts,
   words: z.array(Texts),
 });
-const ByAnchor = z.object({ root: z.string(), home: z.string(), absolute: z.string() }).partial();
+const Patterns = z.array(
+  z.object({ anchor: z.enum(["root", "home", "absolute"]), needle: z.string(), regex: z.string() }),
+);
 const ShellPaths = z.object({
   paths: Texts,
   globs: z.array(z.object({ pattern: z.string(), steps: z.array(GlobStep) })),
   sweeps: z.array(Sieve.partial().extend({ path: z.string(), access: Access })),
-  guards: z.array(z.object({ access: Access, included: ByAnchor, excluded: ByAnchor })),
+  guards: z.array(z.object({ access: Access, included: Patterns, excluded: Patterns })),
 });
 
 export function toolRoutes(app: App, gate: Gate): void {
