@@ -9,21 +9,25 @@ export class Keys {
   readonly #left = new Map<string, { key: string; until: number }[]>();
 
   async lend<Result>(call: unknown, work: (key: string) => Promise<Result>): Promise<Result> {
-    const key = this.#take(call) ?? crypto.randomUUID();
+    const key = this.take(call) ?? crypto.randomUUID();
     try {
       return await work(key);
     } catch (error) {
       if ([UnreachableError, StillHeldError, OutcomeUnknownError].some((kind) => error instanceof kind)) {
         const deadline = error instanceof ActionError && error.action.deadline;
-        const until = Math.max(Date.now(), deadline ? Date.parse(deadline) : 0) + REMEMBERED_MS;
-        const text = sortedJson(call);
-        this.#left.set(text, [...(this.#left.get(text) ?? []), { key, until }]);
+        this.leave(call, key, deadline ? Date.parse(deadline) : 0);
       }
       throw error;
     }
   }
 
-  #take(call: unknown): string | undefined {
+  leave(call: unknown, key: string, heldUntil = 0): void {
+    const text = sortedJson(call);
+    const until = Math.max(Date.now(), heldUntil) + REMEMBERED_MS;
+    this.#left.set(text, [...(this.#left.get(text) ?? []), { key, until }]);
+  }
+
+  take(call: unknown): string | undefined {
     if (this.#left.size === 0) return undefined;
     const isLive = ({ until }: { until: number }) => until > Date.now();
     for (const [text, keys] of this.#left) if (!keys.some(isLive)) this.#left.delete(text);

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Keys } from "../../client/keys.ts";
 import { isJsonObject, type Json, type JsonObject, type JsonText } from "../../protocol/json.ts";
 import { encodeHeader, isReader, META, mirroredHeaders, NAMED_BY, RPC } from "../../protocol/mcp.ts";
 import { randomText } from "../../protocol/random.ts";
@@ -17,8 +18,7 @@ export class Bridge {
   readonly #schemas = new Map<Json | undefined, Json | undefined>();
   /** Requests whose effect a restarted gate has forgotten. */
   readonly #settings = new Map<string, JsonText>();
-  /** The keys of calls whose answers never came, by call. The same call, made again, goes under the same key. */
-  readonly #unanswered = new Map<string, string>();
+  readonly #unanswered = new Keys();
   #revision: string | undefined;
   #handshake: Promise<unknown> | undefined;
 
@@ -51,9 +51,8 @@ export class Bridge {
     const request = { cancelled: false };
     this.#underWay.set(id, request);
     const headers = this.#headersFor(method, params);
-    const call = JSON.stringify([method, params.name ?? params.uri, params.arguments]);
-    const earlierKey = this.#unanswered.get(call);
-    this.#unanswered.delete(call);
+    const call = [method, params.name ?? params.uri, params.arguments];
+    const earlierKey = this.#unanswered.take(call);
     const key = earlierKey ?? (method === "tools/call" || isReader(String(method)) ? randomText(16) : undefined);
     if (key) headers["idempotency-key"] = key;
 
@@ -76,7 +75,7 @@ export class Bridge {
       if (answered || request.cancelled) break;
       mayHaveArrived ||= fault instanceof Lost || (fault instanceof Unreachable && fault.mayHaveArrived);
       if (fault instanceof Lost && tries < MAX_TRIES) continue;
-      if (key && mayHaveArrived) this.#unanswered.set(call, key);
+      if (key && mayHaveArrived) this.#unanswered.leave(call, key);
       this.#fail(id, RPC.internal, explain(fault, key !== undefined && mayHaveArrived));
       break;
     }
