@@ -7,6 +7,7 @@ const payments = new Map();
 
 createServer(async (request, response) => {
   if (request.headers.authorization !== `Bearer ${process.env.BANK_TOKEN}`) return response.writeHead(401).end();
+  if (request.method === "GET") return response.writeHead(request.url === "/account" ? 204 : 404).end();
   const key = request.headers["idempotency-key"];
   const order = await json(request).catch(() => undefined);
   if (!key || !order) return response.writeHead(400).end();

@@ -6,6 +6,7 @@ connectors:
     type: http
     url: ${BANK_URL}
     headers: { Authorization: "Bearer ${BANK_TOKEN}" }
+    check: /account # `countersign doctor` tries the token here
     tools:
       pay:
         path: /payments

@@ -16,10 +16,11 @@ async function openGuide() {
   const blocks = [...guide.matchAll(/```sh\n(.*?)```/gs)].map((match) => match[1]);
   const shell = startProgram("bash", [], { env: { PATH: process.env.PATH, HOME: scratchDir(), CLI } });
   shell.stdin.write(`countersign() { node "$CLI" "$@"; }; trap 'echo "[failed]"' ERR\n`);
+  let typed = 0;
   async function next() {
     const from = shell.output.length;
-    shell.stdin.write(`${blocks.shift()}echo "[${blocks.length} left]"\n`);
-    await shell.until(new RegExp(`\\[${blocks.length} left\\]`));
+    shell.stdin.write(`${blocks.shift()}echo "[block ${++typed}]"\n`);
+    await shell.until(new RegExp(`\\[block ${typed}\\]`));
     expect(shell.output).not.toContain("[failed]");
     return shell.output.slice(from);
   }
@@ -58,8 +59,10 @@ describeInBrowser("docs/payments.md", (newPage) => {
       pages.push(page);
     }
     const [finance, treasury] = pages;
-    await next();
+    expect(await next()).not.toContain("`check` path");
 
+    await next();
+    const request = blocks[0];
     const action = JSON.parse(/\{"id".*\}/.exec(await next())[0]);
     expect(action).toMatchObject({ state: "pending", rules: ["large"] });
     await treasury.goto(action.url);
@@ -70,6 +73,8 @@ describeInBrowser("docs/payments.md", (newPage) => {
     expect(shell.output).not.toContain("The bank paid");
     await press(treasury, "Approve");
     await shell.until(/The bank paid/);
+    blocks.unshift(request);
+    expect(await next()).toContain(`"id":"${action.id}"`);
 
     expect(await next()).toMatch(/finance@example.com.*passkey.*treasury@example.com.*passkey/s);
     expect(shell.output.match(/The bank paid.*/g)).toEqual(["The bank paid 25000 EUR to Example Paper"]);
