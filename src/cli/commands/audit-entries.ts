@@ -1,9 +1,11 @@
+import { fstatSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { inert } from "../../evidence/inert.ts";
 import { type EntryFilter, filterEntries, type Listed } from "../../gate/audit/entries.ts";
 import { DateOrTime } from "../../policy/instant.ts";
 import { csvLine } from "../csv.ts";
+import { withProgress } from "../progress.ts";
 import { withSelection } from "../selection.ts";
 import { withStore } from "../with-store.ts";
 
@@ -54,15 +56,18 @@ export function define(command: Command): void {
     .action(({ format, ...filter }: EntryFilter & { format: "jsonl" | "csv" }) =>
       withStore(command, async (store) => {
         const { start, line, end } = FORMATS[command.optsWithGlobals().json ? "json" : format];
-        async function* text() {
+        async function* text(advance?: (by: number) => void) {
           let count = 0;
           yield start;
-          for await (const page of filterEntries(store, filter))
+          for await (const page of filterEntries(store, filter, advance))
             yield page.map((entry) => line(entry, count++)).join("");
           yield end;
         }
         // A reader such as `head` may leave early.
-        await pipeline(text, process.stdout).catch((error) => error.code === "EPIPE" || Promise.reject(error));
+        const write = (advance?: (by: number) => void) =>
+          pipeline(text(advance), process.stdout).catch((error) => error.code === "EPIPE" || Promise.reject(error));
+        // Only beside a file: a pipe's reader may be printing on the same terminal.
+        await (fstatSync(process.stdout.fd).isFile() ? withProgress("entries read", write) : write());
       }),
     );
 }

@@ -38,7 +38,11 @@ export async function readEntries(store: Store, tree: Tree, from: number, to: nu
 }
 
 /** All that is committed and matches, a page at a time. */
-export async function* filterEntries(store: Store, filter: EntryFilter): AsyncGenerator<Listed[]> {
+export async function* filterEntries(
+  store: Store,
+  filter: EntryFilter,
+  advance?: (by: number) => void,
+): AsyncGenerator<Listed[]> {
   const { type = "*", from = -Infinity, until = Infinity, ...selection } = filter;
   const isOfType = (entry: Listed) =>
     type.endsWith("*") ? entry.type.startsWith(type.slice(0, -1)) : entry.type === type;
@@ -55,6 +59,7 @@ export async function* filterEntries(store: Store, filter: EntryFilter): AsyncGe
   const tree = await currentTree(store);
   for (let at = 0; at < tree.size; at += PAGE) {
     const page = await readEntries(store, tree, at, Math.min(at + PAGE, tree.size));
+    advance?.(page.length);
     yield page.flatMap(({ entry, action }) => {
       const time = Date.parse(entry.time);
       return isOfType(entry) && from <= time && time < until && isSelected(entry, action) ? entry : [];
