@@ -66,7 +66,10 @@ export function holderOfLink(
 ): Person {
   const found = findHolder(records, credentialOf(token), now);
   if (found?.held.kind === kind) return found.person;
-  throw new Problem("link_expired", "This link has been used, has expired, or was not copied whole.");
+  throw new Problem(
+    "link_expired",
+    "This link has been used, has expired, was replaced by a newer one, or was not copied whole.",
+  );
 }
 
 /** A code is read out or typed, so its case, spaces and hyphens do not matter. */
