@@ -1,5 +1,7 @@
+import { unescape as percentDecode } from "node:querystring";
 import { digestOf } from "../protocol/digest.ts";
 import type { Envelope } from "../protocol/envelopes.ts";
+import { READ_RESOURCE } from "../protocol/mcp.ts";
 import { compileApprovalLimits } from "./approval-limits.ts";
 import { BudgetBook } from "./budgets.ts";
 import { Catalog } from "./catalog.ts";
@@ -77,6 +79,11 @@ export function compilePolicy(
       return { findings, verdict };
     }
     let findings = assess(scope, rules.naming(call.tool), config.default, observe);
+    const decoded = withDecodedUri(call);
+    if (decoded) {
+      const asked = assess(open(decoded).scope, rules.naming(call.tool), "allow");
+      findings.push(...asked.filter(({ effect }) => effect !== "allow"));
+    }
     if (unpriced) {
       // Rules that failed would mostly repeat this, and `default` has no say.
       const others = findings.filter(({ fault, rule }) => rule && !fault);
@@ -122,4 +129,11 @@ export function compilePolicy(
       review.conflicts.length > 0 && hasConflict(review, open(call).scope, approver),
     approvalLimit,
   };
+}
+
+/** A read of a resource as a server that decodes its URI would take it, if that differs. */
+function withDecodedUri(call: Call): Call | undefined {
+  if (call.tool.name !== READ_RESOURCE) return undefined;
+  const uri = percentDecode(String(call.args.uri));
+  return uri === call.args.uri ? undefined : { ...call, args: { ...call.args, uri } };
 }

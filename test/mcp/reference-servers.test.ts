@@ -86,7 +86,10 @@ test("reads of resources and prompts are judged and logged, and /mcp finds the s
   expect((await actions()).map(({ tool }) => tool)).toEqual(["f.resources/read", "e.resources/read"]);
   await expect(read("test://template/7/data")).rejects.toThrow(/^Denied/);
   await expect(read("test://template/6/../7/data")).rejects.toThrow("normal form");
-  await expect(read("test://template/%37/data")).rejects.toThrow("normal form");
+  await expect(read("test://template/%36/data")).rejects.toThrow("normal form");
+  await expect(read("test://template/7%2Fdata")).rejects.toThrow(/^Denied/);
+  await expect(read("test://template/6%2F..%2F7/data")).rejects.toThrow("normal form");
+  expect((await read("test://template/a%2Fb/data")).uri).toBe("test://template/a%2Fb/data");
   await expect(read("other://a")).rejects.toThrow("Resource not found");
 
   await expect(read("test://static-binary", await connect("v2", at("?wait=0.2")))).rejects.toThrow(/^Not run yet/);

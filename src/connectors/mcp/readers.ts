@@ -37,9 +37,9 @@ const NEEDLESS_ESCAPE = /%(2[de]|3\d|[46][1-9a-f]|[57][\da]|5f)/i;
 
 /** Rules judge the URI as written, and servers read `FILE:///a/../b` as `file:///b`. The two must not differ. */
 export function isNormalUri(uri: string): boolean {
-  if (NEEDLESS_ESCAPE.test(uri)) return false;
+  const written = percentDecode(uri);
+  if (NEEDLESS_ESCAPE.test(uri) || /^[^?]*[/\\]\.\.?([/\\]|$)/.test(written)) return false;
   if (!URL.canParse(uri)) return true;
   const parsed = percentDecode(new URL(uri).href);
-  const written = percentDecode(uri);
   return parsed === written || parsed === `${written}/`;
 }
