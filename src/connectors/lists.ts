@@ -1,5 +1,7 @@
 import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ListConfig, ListSourceConfig } from "../policy/config/index.ts";
 import { basicAuthorization } from "./credentials.ts";
 import { decompress } from "./http/body.ts";
@@ -8,6 +10,8 @@ import { codeOf, exchange, openPool } from "./http/exchange.ts";
 const MAX_MIB = 32;
 const MAX_BYTES = MAX_MIB * 1024 * 1024;
 const TIMEOUT_MS = 30_000;
+/** Half a file of lines looks like a shorter list, so a file must have been left alone for this long. */
+const SETTLE_MS = 500;
 
 /** A list's current values. It rejects, naming the cause, rather than return values that may not be the whole list. */
 export async function fetchList(config: ListConfig): Promise<string[]> {
@@ -23,9 +27,14 @@ export async function fetchList(config: ListConfig): Promise<string[]> {
 }
 
 async function readFile(file: string): Promise<Buffer> {
-  const bytes = await buffer(createReadStream(file, { end: MAX_BYTES })).catch((error) => {
+  const unreadable = (error: NodeJS.ErrnoException): never => {
     throw new Error(error.code === "ENOENT" ? "does not exist" : `cannot be read (${codeOf(error)})`);
-  });
+  };
+  const { mtimeMs } = await stat(file).catch(unreadable);
+  const ageMs = Math.max(0, Date.now() - mtimeMs);
+  if (ageMs < SETTLE_MS) await sleep(SETTLE_MS - ageMs);
+  const bytes = await buffer(createReadStream(file, { end: MAX_BYTES })).catch(unreadable);
+  if ((await stat(file).catch(unreadable)).mtimeMs !== mtimeMs) throw new Error("is being written");
   if (bytes.length > MAX_BYTES) throw new Error(`is over the limit of ${MAX_MIB} MiB`);
   return bytes;
 }

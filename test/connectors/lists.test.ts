@@ -1,8 +1,8 @@
-import { truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { parseList } from "../../src/connectors/list-format.ts";
 import { fetchList } from "../../src/connectors/lists.ts";
 import { listen, scratch } from "./support.ts";
@@ -10,9 +10,20 @@ import { listen, scratch } from "./support.ts";
 function fromFile(content, column = undefined) {
   const file = join(scratch(), "flagged.txt");
   writeFileSync(file, content);
+  utimesSync(file, 0, 0);
   return fetchList({ file, column, headers: {} });
 }
 const fromUrl = async (handle) => fetchList({ url: `${(await listen(handle)).url}/?key=hidden`, headers: {} });
+
+test("a file that is still being written is not taken for a shorter list", async () => {
+  const file = join(scratch(), "flagged.txt");
+  writeFileSync(file, "one\n");
+  const writing = setInterval(() => appendFileSync(file, "more\n"), 5);
+  onTestFinished(() => clearInterval(writing));
+  await expect(fetchList({ file, headers: {} })).rejects.toThrow("is being written");
+  clearInterval(writing);
+  expect(await fetchList({ file, headers: {} })).toEqual(["one", "more"]);
+});
 
 test("a value whose marks are too many once composed is refused", () => {
   expect(() => parseList(Buffer.from(`x${"\u0344".repeat(20)}`))).toThrow("damaged character");
