@@ -147,7 +147,7 @@ test("a server gets the connector's roots, whatever the client's are", async () 
 test("a request's trace context reaches the server, and the rest of its _meta only where the connector lists it", async () => {
   const [plain, listing] = [scripted(), scripted()];
   const { at } = await startMcpGate({
-    connectors: { a: plain.connector, b: { ...listing.connector, meta: ["acme/shop"] } },
+    connectors: { a: plain.connector, b: { ...listing.connector, meta: ["baggage", "acme/shop"] } },
   });
   const client = await connect("v1", at());
   const trace = "0af7651916cd43dd8448eb211c80319c";
@@ -156,8 +156,8 @@ test("a request's trace context reaches the server, and the rest of its _meta on
     await client.callTool({ name, arguments: { text: '{"content":[]}' }, _meta });
   const traceparent = expect.stringContaining(trace);
   expect([plain, listing].map((server) => server.received("tools/call")[0].params._meta)).toEqual([
-    { traceparent, tracestate: "a=1", baggage: "b=2" },
-    { traceparent, "acme/shop": 7 },
+    { traceparent },
+    { traceparent, baggage: "b=2", "acme/shop": 7 },
   ]);
 });
 

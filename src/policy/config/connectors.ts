@@ -87,7 +87,7 @@ export const McpConnectorConfig = z
     roots: z.array(Text).optional().describe("Folders or file: URIs that the gate gives a server that asks for roots."),
     meta: z
       .array(Text)
-      .default(["tracestate", "baggage"])
+      .default([])
       .describe("The keys of a request's _meta that reach the server. No rule or approver sees them."),
     ...UPSTREAM_AUTHENTICATION,
     actsAs: ActsAs,
