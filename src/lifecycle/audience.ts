@@ -7,7 +7,7 @@ export const personParty = (email: string) => `person:${email}`;
 /** The roles and people whom an action concerns. */
 export function audienceOf(action: Progress): string[] {
   const parties = action.makers.map(personParty);
-  for (const { tiers, owner, escalation, escalatedTiers } of action.reviews.concat(action.cover?.reviews ?? [])) {
+  for (const { tiers, owner, escalation, escalatedTiers } of [...action.reviews, ...(action.cover?.reviews ?? [])]) {
     parties.push(roleParty(owner));
     for (const { role } of tiers) parties.push(roleParty(role));
     for (const { role } of escalation.slice(0, escalatedTiers?.length ?? 0)) parties.push(roleParty(role));

@@ -78,7 +78,8 @@ export class Batch {
     this.#session = session;
     this.keys = keys;
     this.#rows = rows;
-    this.head = { ...head, peaks: [...head.peaks] };
+    // On Node 20, each spread of a spread's result makes a new hidden class.
+    this.head = Object.assign({}, head, { peaks: head.peaks.slice() });
     this.records = records;
     this.now = now;
     this.time = new Date(now).toISOString();
@@ -131,11 +132,12 @@ export class Batch {
       this.#rows.written.note(row, action);
       actions.push(row);
     }
-    const writes = upsertActions(actions).concat(
-      upsertCells([...this.#cells.values()]),
-      insertEntries(this.#entries),
-      this.#statements,
-    );
+    const writes = [
+      ...upsertActions(actions),
+      ...upsertCells([...this.#cells.values()]),
+      ...insertEntries(this.#entries),
+      ...this.#statements,
+    ];
     for (const key of this.#cells.keys()) this.#rows.cells.delete(key);
     this.#actions.clear();
     this.#cells.clear();

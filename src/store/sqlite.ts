@@ -55,12 +55,14 @@ export function openSqlite(path: string): Database {
 
 function connect(path: string) {
   const db = new Sqlite(path, { timeout: BUSY_TIMEOUT_MS });
+  // Half the default, since a commit writes whole pages for a few changed bytes in each. It applies only to a new file.
+  db.pragma("page_size = 2048");
   db.pragma("journal_mode = WAL");
   db.pragma("synchronous = FULL");
   // Without this, macOS reports a commit before the disk has it.
   db.pragma("fullfsync = ON");
-  // Four times the default: the pages that every commit rewrites are then copied back, and synced, less often.
-  db.pragma("wal_autocheckpoint = 4000");
+  // 16 MiB, four times the default: the pages that every commit rewrites are then copied back, and synced, less often.
+  db.pragma("wal_autocheckpoint = 8000");
   // Each change to a row frees a copy of its payload, which would otherwise outlive the erasure of the row's own.
   db.pragma("secure_delete = ON");
   // 4 MiB, a quarter of the default. The system caches the file as well.

@@ -14,6 +14,7 @@ import type { Transaction } from "./transaction.ts";
 import { Written } from "./written.ts";
 
 const MAX_BATCH = 128;
+const LONE_BATCHES = 8;
 const FRESH_READING_MS = 1000;
 
 /** Why the store can no longer be taken at its word. */
@@ -59,6 +60,7 @@ export class Store extends EventEmitter<Events> implements Reader {
   #lastSync: Promise<unknown> = Promise.resolve();
   #clockOffsetMs: number | undefined;
   #announced: number;
+  #loneBatches = 0;
 
   constructor(parts: StoreParts) {
     super();
@@ -143,12 +145,9 @@ export class Store extends EventEmitter<Events> implements Reader {
 
   async #drain(): Promise<void> {
     do {
-      // Requests join the batch for as long as each turn of the event loop brings more.
-      for (let seen = 0; seen < Math.min(this.#queue.length, MAX_BATCH - 1); ) {
-        seen = this.#queue.length;
-        await new Promise(setImmediate);
-      }
+      await this.#gather();
       const jobs = this.#queue.splice(0, MAX_BATCH);
+      this.#loneBatches = jobs.length === 1 ? this.#loneBatches + 1 : 0;
       let session: Session | undefined;
       try {
         const askedAt = Date.now();
@@ -162,13 +161,24 @@ export class Store extends EventEmitter<Events> implements Reader {
     this.#writing = undefined;
   }
 
+  /** Requests join the batch for as long as each turn of the event loop brings more. */
+  async #gather(): Promise<void> {
+    // While requests come one at a time, only an occasional batch waits to see whether that has changed.
+    if (this.#loneBatches > LONE_BATCHES && this.#loneBatches % LONE_BATCHES !== 0) return;
+    for (let seen = 0; seen < Math.min(this.#queue.length, MAX_BATCH - 1); ) {
+      seen = this.#queue.length;
+      await new Promise(setImmediate);
+    }
+  }
+
   async #commit(session: Session, jobs: Job[], askedAt: number): Promise<void> {
     const { heads, anchor, clock } = this.#parts;
     const rows = new Rows(this.#written);
-    const needs = {
-      actions: jobs.flatMap((job) => job.needs?.actions ?? []),
-      cells: jobs.flatMap((job) => job.needs?.cells ?? []),
-    };
+    const needs = { actions: [] as string[], cells: [] as string[] };
+    for (const job of jobs) {
+      for (const id of job.needs?.actions ?? []) needs.actions.push(id);
+      for (const key of job.needs?.cells ?? []) needs.cells.push(key);
+    }
     const [databaseNow, head] = await Promise.all([session.now, heads.read(session), rows.fetch(session, needs)]);
     this.#noteClock(databaseNow, askedAt);
     this.keys.use(head.keys);

@@ -14,11 +14,12 @@ export class Written {
 
   /** It does no harm if the write is then rolled back. */
   note(row: ActionRow, action: Action): void {
-    const payload = row.payload ?? this.#actions.get(row.id)?.row.payload;
-    this.#actions.delete(row.id);
+    const { id, state, record, mac, notes } = row;
+    const payload = row.payload ?? this.#actions.get(id)?.row.payload;
+    this.#actions.delete(id);
     if (!payload || placeOf(action) === undefined) return;
-    if (payload.length + (row.notes?.length ?? 0) > MAX_SEALED_BYTES) return;
-    this.#actions.set(row.id, { row: { ...row, payload }, action });
+    if (payload.length + (notes?.length ?? 0) > MAX_SEALED_BYTES) return;
+    this.#actions.set(id, { row: { id, state, record, mac, notes, payload }, action });
     if (this.#actions.size > MAX_ACTIONS) this.#actions.delete(this.#actions.keys().next().value as string);
   }
 
