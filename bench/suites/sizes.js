@@ -5,8 +5,8 @@ import { startTool } from "../support/http.js";
 
 /** For ten times the input. Sorting, caches and garbage can more than double linear work. Quadratic work takes 100. */
 const AT_MOST = { growing: 30, constant: 2 };
-/** The cheapest try counts. Quick work gets more tries, as one pause to collect garbage would decide its figure. */
-const TRIES = { least: 2, most: 5, forMs: 400 };
+/** The cheapest try counts. The first fills caches, and any may pay for a pause to collect garbage. */
+const TRIES = { least: 3, most: 5, forMs: 400 };
 
 export default () => onBothStores(rowsOn);
 
