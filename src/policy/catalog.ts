@@ -41,7 +41,7 @@ export class Catalog {
       this.#listed.set(name, new WeakMap());
       this.#addPinned(name, Object.hasOwn(pins, name) ? pins[name] : undefined, Object.keys(resolved.tools));
     }
-    for (const [spec, args] of this.#checked) checkPreviewTraits(spec, args, this, loaded);
+    for (const [spec, args] of this.#checked.splice(0)) checkPreviewTraits(spec, args, this, loaded);
   }
 
   discovered(connector: string, listing: DiscoveredTool): Tool {

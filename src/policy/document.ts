@@ -14,10 +14,12 @@ const MAX_VALUES = 500_000;
 const MAX_CHARS = 16 * 1024 * 1024;
 const MAX_ISSUES = 50;
 
-/** Where a value was written. */
+/** Where a value was written. It holds no node, so that the far larger syntax tree can go once it is read. */
 interface Place {
-  key?: Node;
-  node?: Node;
+  keyOffset?: number;
+  offset?: number;
+  /** For a scalar other than null. */
+  typed?: string;
   children?: Map<string, Place>;
 }
 
@@ -51,6 +53,7 @@ export class ConfigDocument {
       },
     });
     this.value = this.#read(yaml.contents, this.#root, 0);
+    this.#aliased.clear();
     this.throwIfInvalid();
   }
 
@@ -75,16 +78,15 @@ export class ConfigDocument {
 
   /** Once the file is checked. The places are most of a large file's memory, and closures keep the document alive. */
   forgetPlaces(): void {
-    Object.assign(this.#root, { node: undefined, children: undefined });
-    this.#aliased.clear();
+    this.#root.children = undefined;
   }
 
   /** Replaces an unquoted number or boolean by the characters that were typed. False if it is neither. */
   readAsText(path: Path): boolean {
     const type = typeof valueAt(this.value, path);
-    const node = this.#places(path).at(-1)?.node;
-    if ((type !== "number" && type !== "boolean") || !isScalar(node) || path.length === 0) return false;
-    this.replace(path, node.source ?? "");
+    const typed = this.#places(path).at(-1)?.typed;
+    if ((type !== "number" && type !== "boolean") || typed === undefined || path.length === 0) return false;
+    this.replace(path, typed);
     return true;
   }
 
@@ -92,7 +94,7 @@ export class ConfigDocument {
     (valueAt(this.value, path.slice(0, -1)) as JsonObject)[String(path.at(-1))] = value;
   }
 
-  #read(written: unknown, place: Place, depth: number): Json {
+  #read(written: unknown, place: Place, depth: number, ownKey?: Node): Json {
     if (!written) return null;
     const at = startOf(written as Node);
     if (++this.#values > MAX_VALUES) this.#stop(at, "With aliases expanded, the file has over 500,000 values.");
@@ -100,15 +102,18 @@ export class ConfigDocument {
     const node = isAlias(written) ? this.#aliased.get(written) : (written as Node);
     if (!node || isAlias(node)) this.#stop(at, "YAML reads a leading * as an alias. Put the value in quotes.");
     if (node.tag && node.tag !== "tag:yaml.org,2002:str") this.#add(at, LEADING_BANG);
-    place.node = node;
-    if (isScalar(node)) return this.#readScalar(node, place.key);
+    place.offset = startOf(node);
+    if (isScalar(node)) {
+      if (node.value !== null) place.typed = node.source ?? "";
+      return this.#readScalar(node, ownKey);
+    }
 
     const children = new Map<string, Place>();
     place.children = children;
     const readChild = (name: string, child: unknown, key?: Node) => {
-      const childPlace = { key };
+      const childPlace = { keyOffset: key && startOf(key) };
       children.set(name, childPlace);
-      return this.#read(child, childPlace, depth + 1);
+      return this.#read(child, childPlace, depth + 1, key);
     };
     if (!isMap(node)) return node.items.map((item, index) => readChild(String(index), item));
 
@@ -147,9 +152,9 @@ export class ConfigDocument {
 
   #offset(path: Path, part: "key" | "value"): number {
     const places = this.#places(path);
-    const { key, node } = places.at(-1) ?? {};
-    const atValue = part === "value" && places.length > path.length && isScalar(node) && node.value !== null;
-    return startOf(atValue ? node : (key ?? node));
+    const { keyOffset, offset = 0, typed } = places.at(-1) ?? {};
+    const atValue = part === "value" && places.length > path.length && typed !== undefined;
+    return atValue ? offset : (keyOffset ?? offset);
   }
 
   #issue(offset: number, message: string): ConfigIssue {
@@ -171,8 +176,8 @@ const NO_VALUE =
   "has no value. Inside { }, a colon needs a space after it, and a comma ends a value: quote text, and write numbers without separators.";
 const LEADING_BANG = "YAML reads a leading ! as a tag and drops it. Put the whole value in quotes.";
 
-function startOf(node: Node | undefined): number {
-  return node?.range?.[0] ?? 0;
+function startOf(node: Node): number {
+  return node.range?.[0] ?? 0;
 }
 
 /** YAML's `<<` key: a mapping's own keys win, then the earlier of the merged ones. */

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compileExpression } from "../../dist/policy/cel/expression.js";
 import { compilePolicy } from "../../dist/policy/compile.js";
-import { compileLookaround } from "../../dist/policy/schema/lookaround.js";
+import { compileAutomaton } from "../../dist/policy/schema/automaton.js";
 import { compilePattern } from "../../dist/policy/schema/patterns.js";
 import { compileValidator } from "../../dist/policy/schema/validate.js";
 
@@ -33,13 +33,40 @@ test("a pattern with lookaround matches what JavaScript's engine matches", () =>
     // V8 also tries a match from between the halves of a character, which the standard does not.
     const source = whole ? `^(?:${pattern})$` : `^[^]*?(?:${pattern})`;
     const [ours, native] = [
-      compileLookaround(whole ? source : pattern, unicode),
+      compileAutomaton(whole ? source : pattern, unicode),
       new RegExp(source, unicode ? "u" : ""),
     ];
     expect(texts.map(ours)).toEqual(texts.map((one) => native.test(one)));
   };
   const texts = fc.array(text, { minLength: 6 });
   fc.assert(fc.property(patterns, fc.boolean(), fc.boolean(), texts, agrees), { seed: 1, numRuns: 1000 });
+});
+
+test("a counted character matches what JavaScript's engine matches", () => {
+  const count = fc.constantFrom("", "?", "*", "{5}", "{0,5}", "{1,6}", "{5,7}", "{6,}");
+  const run = fc.tuple(fc.constantFrom("a", "[ab]", ".", "🙂"), count).map((parts) => parts.join(""));
+  const frames = ["X", "^X$", "bXbY", "^(?:Xb)+$", "^(?:X){2}Y$", "b(?=X$)Y", "(?<=bX)Yb", "(?<!X)b(?!Y)"];
+  const text = fc.string({ unit: fc.constantFrom("a", "aaa", "aaaaa", "b", "b", "🙂", "\n"), maxLength: 12 });
+  const agrees = (frame, x, y, texts) => {
+    const source = frame.replace("X", x).replace("Y", y);
+    const native = new RegExp(source, "u");
+    expect(texts.map(compileAutomaton(source, true))).toEqual(texts.map((one) => native.test(one)));
+  };
+  const property = fc.property(fc.constantFrom(...frames), run, run, fc.array(text, { minLength: 20 }), agrees);
+  fc.assert(property, { seed: 1, numRuns: 1000 });
+});
+
+test("a large count costs a long text nothing more, and patterns past the limit on steps refuse the call", () => {
+  const long = "ab".repeat(500_000);
+  const judge = (pattern, ...texts) => validatorsOf({ properties: { a: { items: { pattern } } } })[0]({ a: texts });
+  for (const pattern of ["(?=a)[ab]{1,5000}c", "a[ab]{999}c", "^.{1,1000001}c"]) {
+    expect(judge(pattern, `${long}c`)).toBeUndefined();
+    expect(judge(pattern, long)).toMatch(/^args.a.0 must match/);
+  }
+  const tooMuch = "args has too much text to match against the schema's patterns.";
+  expect(judge("(?:a|b){1,500}c", ...Array(100).fill(`${long.slice(0, 10_000)}c`))).toBe(tooMuch);
+  expect(judge("(?i)[ab]{1,500}c", long)).toBe(tooMuch);
+  expect(judge("(?i)[ab]{1,500}c", "ABC")).toBeUndefined();
 });
 
 test("a pattern matches what JavaScript's engine matches, whichever engine takes it", () => {
@@ -62,7 +89,7 @@ test("a pattern that would backtrack without end is judged, however many texts t
   const [validate] = validatorsOf({ properties: { a: { items: { pattern: "^(?!b)(\\w+)+\\-?$" } } } });
   expect(validate({ a: [`${"a".repeat(100_000)}!`] })).toMatch(/^args.a.0 must match/);
   expect(validate({ a: Array(20_000).fill("ab") })).toBeUndefined();
-  for (const pattern of ["(a)\\1", "(?<n>a)\\k<n>", "^.{1,65535}$"]) {
+  for (const pattern of ["(a)\\1", "(?<n>a)\\k<n>", "^(ab){1,65535}$"]) {
     expect(() => validatorsOf({ properties: { a: { pattern } } })).toThrow(/^a\.yaml:1:.*backreference.*maxLength/);
   }
 });

@@ -1,6 +1,7 @@
 import { RE2JS } from "re2js";
 import { remembering } from "../remembering.ts";
-import { compileLookaround } from "./lookaround.ts";
+import { compileAutomaton } from "./automaton.ts";
+import { spendSteps } from "./walk.ts";
 
 export interface Pattern {
   test(text: string): boolean;
@@ -9,14 +10,31 @@ export interface Pattern {
 /** An RE2 expression, which matches in linear time. Undefined if it is malformed or needs backtracking. */
 export const compileRe2 = remembering((source) => unlessThrown(() => RE2JS.compile(source)));
 
-/** A JSON Schema's pattern, in JavaScript's syntax. Undefined if it is malformed or cannot be matched in linear time. */
-export const compilePattern = remembering(
-  (source) =>
-    unlessThrown(() => RE2JS.compile(RE2JS.translateRegExp(withJavaScriptDots(source)))) ??
-    unlessThrown(() => ({ test: compileLookaround(source, true) })) ??
+/** A JSON Schema's pattern, in JavaScript's syntax or RE2's. Undefined if it is malformed or needs backtracking. */
+export const compilePattern = remembering((source) => {
+  const re2 = () => RE2JS.compile(RE2JS.translateRegExp(withJavaScriptDots(source)));
+  const automaton = (unicode: boolean) => unlessThrown(() => ({ test: compileAutomaton(source, unicode) }));
+  return (
+    (LARGE_COUNT.test(source) ? undefined : unlessThrown(re2)) ??
+    automaton(true) ??
+    unlessThrown(() => limited(re2())) ??
     // The `u` flag refuses needless escapes such as `\-`, which many patterns have.
-    (/\\[pPu]\{/.test(source) ? undefined : unlessThrown(() => ({ test: compileLookaround(source, false) }))),
-);
+    (/\\[pPu]\{/.test(source) ? undefined : automaton(false))
+  );
+});
+
+/** RE2 is the quicker engine, but writes a count out: `^.{1,100}$` would take 200 KB. */
+const LARGE_COUNT = /\{(\d+,)?\d\d/;
+
+/** RE2 cannot be stopped, so its worst case is spent beforehand. */
+function limited(pattern: RE2JS): Pattern {
+  return {
+    test(text) {
+      spendSteps(text.length * pattern.programSize());
+      return pattern.test(text);
+    },
+  };
+}
 
 /** RE2's dot also takes a carriage return and Unicode's line ends. A pattern in RE2's own syntax keeps that meaning. */
 function withJavaScriptDots(source: string): string {

@@ -3,6 +3,7 @@ import { isJsonObject, type Json, type JsonObject } from "../../protocol/json.ts
 import { excerpt, suggest } from "../wording.ts";
 import { ajvFor, errorsOf } from "./ajv.ts";
 import { type Shape, unescapePointer } from "./shape.ts";
+import { TooManySteps, withStepLimit } from "./walk.ts";
 
 export type Validator = (args: JsonObject) => string | undefined;
 
@@ -29,9 +30,12 @@ export function compileValidator(schema: JsonObject, secrets: readonly string[],
   return (args) => {
     let fault: Fault | undefined;
     try {
-      const errors = errorsOf(accepts, args);
-      fault = errors ? toFault(errors) : closedShape && findStray(args, closedShape, fits);
-    } catch {
+      fault = withStepLimit(() => {
+        const errors = errorsOf(accepts, args);
+        return errors ? toFault(errors) : closedShape && findStray(args, closedShape, fits);
+      });
+    } catch (error) {
+      if (error instanceof TooManySteps) return "args has too much text to match against the schema's patterns.";
       // A schema that refers to itself without end overflows the stack.
       return "The tool's schema could not be applied to the arguments.";
     }

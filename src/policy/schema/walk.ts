@@ -1,0 +1,81 @@
+/** A part of a pattern's automaton. A `tick` counts the characters read, and no two passes over a text share one. */
+export interface State {
+  reachedAt: number;
+  /** It reads one character. Any other state passes straight on, unless `holds` says no. */
+  takes: ((code: number, tick: number) => boolean) | undefined;
+  holds: ((subject: Subject, at: number, tick: number) => boolean) | undefined;
+  next: State[];
+}
+
+export interface Subject {
+  text: string;
+  unicode: boolean;
+  /** For each lookaround that was asked about, a 1 at every place where its body matches. */
+  places?: Map<State, Uint8Array>;
+}
+
+export const END: State = { reachedAt: -1, takes: undefined, holds: undefined, next: [] };
+
+/** For all the patterns of one value together. A step is one state at one character. */
+const MAX_STEPS = 30_000_000;
+let stepsLeft = Infinity;
+let nextTick = 0;
+
+export class TooManySteps extends Error {}
+
+/** Throws TooManySteps if the patterns that `work` matches take too long. */
+export function withStepLimit<Result>(work: () => Result): Result {
+  stepsLeft = MAX_STEPS;
+  try {
+    return work();
+  } finally {
+    stepsLeft = Infinity;
+  }
+}
+
+export function spendSteps(count: number): void {
+  stepsLeft -= count;
+  if (stepsLeft < 0) throw new TooManySteps();
+}
+
+/**
+ * Follows all paths at once, and says whether one reaches the end. Given `ends`, it reads on instead, and puts a 1 at
+ * every place where a match ends.
+ */
+export function walk(first: State, subject: Subject, anchored: boolean, backwards = false, ends?: Uint8Array): boolean {
+  const { text, unicode } = subject;
+  let tick = nextTick;
+  nextTick += text.length + 2;
+  let here: State[] = [first];
+  let onward: State[] = [];
+  for (let at = backwards ? text.length : 0; ; tick++) {
+    const code = codeBeside(text, at, unicode, backwards);
+    let steps = 0;
+    for (let one = here.pop(); one; one = here.pop()) {
+      steps++;
+      if (one === END) {
+        if (!ends) return true;
+        ends[at] = 1;
+      } else if (one.reachedAt !== tick) {
+        one.reachedAt = tick;
+        if (one.takes) {
+          if (code >= 0 && one.takes(code, tick)) onward.push(one.next[0] as State);
+        } else if (!one.holds || one.holds(subject, at, tick)) for (const next of one.next) here.push(next);
+      }
+    }
+    spendSteps(steps);
+    if (!anchored) onward.push(first);
+    if (code < 0 || onward.length === 0) return false;
+    at += (code > 0xffff ? 2 : 1) * (backwards ? -1 : 1);
+    const emptied = here;
+    here = onward;
+    onward = emptied;
+  }
+}
+
+/** -1 past the text's end. */
+function codeBeside(text: string, at: number, unicode: boolean, before: boolean): number {
+  if (at === (before ? 0 : text.length)) return -1;
+  const whole = unicode ? (text.codePointAt(before ? at - 2 : at) ?? 0) : 0;
+  return whole > 0xffff ? whole : text.charCodeAt(before ? at - 1 : at);
+}
