@@ -25,19 +25,21 @@ const SYNTAX_HELP: Record<string, string> = {
 };
 
 type Stop = (offset: number, message: string) => never;
+type Refuse = (offset: number, code: string, message: string) => void;
 
 /** Stops at the first fault, since later ones mostly follow from it. */
 export function parseYaml(text: string, lines: LineCounter, stop: Stop): Document.Parsed {
-  const [first, second] = compose(boundedTokens(text, lines, stop), text.length);
-  const document = first as Document.Parsed;
-  const [error] = document.errors;
-  if (error) {
+  const refuse: Refuse = (faultOffset, code, message) => {
     for (const [pattern, cause] of PASTED) {
       const offset = text.search(pattern);
       if (offset >= 0) stop(offset, `Invalid YAML: ${cause}.`);
     }
-    stop(error.pos[0], `Invalid YAML: ${SYNTAX_HELP[error.code] ?? excerpt(error.message, 200)}.`);
-  }
+    stop(faultOffset, `Invalid YAML: ${SYNTAX_HELP[code] ?? excerpt(message, 200)}.`);
+  };
+  const [first, second] = compose(boundedTokens(text, lines, stop, refuse), text.length);
+  const document = first as Document.Parsed;
+  const [error] = document.errors;
+  if (error) refuse(error.pos[0], error.code, error.message);
   if (second) stop(second.range[0], "Invalid YAML: the file must hold one document; remove this ---.");
   return document;
 }
@@ -56,16 +58,22 @@ function compose(tokens: Iterable<CST.Token>, end: number) {
 }
 
 /** The library's own steps, with the limits checked before a tree is built. */
-function* boundedTokens(text: string, lines: LineCounter, stop: Stop) {
+function* boundedTokens(text: string, lines: LineCounter, stop: Stop, refuse: Refuse) {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
-  let count = 0;
+  let [count, previous] = [0, ""];
   for (const lexeme of new Lexer().lex(text)) {
     if (!MARKERS.has(lexeme) && /^\S/.test(lexeme) && ++count > MAX_TOKENS) {
       stop(parser.offset, "The file has over 250,000 words and marks. Keep long lists in files of their own.");
     }
     if (lines.lineStarts.length > MAX_LINES) stop(parser.offset, "The file has over 100,000 lines.");
     if (parser.stack.length > 2 * MAX_DEPTH) stop(parser.offset, TOO_DEEP);
+    // One word may hold a million bad escapes, and the library would make an Error of each.
+    if (previous !== CST.SCALAR && lexeme.startsWith('"') && lexeme.includes("\\")) {
+      const { offset } = parser;
+      CST.resolveAsScalar({ type: "double-quoted-scalar", source: lexeme, offset, indent: 0 }, true, refuse);
+    }
+    previous = lexeme;
     for (const token of parser.next(lexeme)) {
       yield token;
       if (token.type === "error") return;

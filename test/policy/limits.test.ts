@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { readText } from "../../src/cli/options.ts";
+import { ConfigDocument } from "../../src/policy/document.ts";
 import { scratchDir, startGate } from "../support/gate.ts";
 import { withTool } from "./support.ts";
 
@@ -18,6 +19,8 @@ test("a configuration or a list past a limit, or garbage just under it, is refus
     size: "larger than 2 MiB",
     tokens: "over 250,000 words and marks",
     commas: "Unexpected , in flow sequence",
+    escapes: ":1:5: Invalid YAML: a backslash starts an escape",
+    escapedLines: ":1:4: Invalid YAML: a backslash starts an escape",
     closers: "Unexpected flow-seq-end",
     directives: "Missing directives-end",
     emptyKeys: "appears twice",
@@ -64,4 +67,8 @@ test("a gate with a heap of 128 MiB refuses bodies and floods past their limits,
   // The flood may span the turn of a minute.
   expect(flood.filter(({ status }) => status === 429).length).toBeGreaterThanOrEqual(90);
   expect((await other.propose("app.pay", {})).status).toBe(201);
+});
+
+test("a backslash in a block of text that starts with a quotation mark is no escape", () => {
+  expect(new ConfigDocument('|\n"C:\\dir"\n', "a.yaml").value).toBe('"C:\\dir"\n');
 });
