@@ -4,7 +4,7 @@ import { printParseErrorCode, visit } from "jsonc-parser";
 import type { ListSourceConfig } from "../policy/config/index.ts";
 import { quote } from "../policy/wording.ts";
 import { codePoints } from "../protocol/invisible.ts";
-import { cleanLine, isHeading } from "./list-lines.ts";
+import { cleanLine, mayBeHeading } from "./list-lines.ts";
 
 const MAX_VALUES = 1_000_000;
 const MAX_VALUE_CHARS = 2048;
@@ -13,8 +13,11 @@ const MAX_COLUMNS = 16_384;
 
 type Add = (value: string, place: string) => void;
 
-/** A JSON array, one value a line, or a column of a table. An error's message completes the sentence "The file ...". */
-export function parseList(bytes: Buffer, column?: ListSourceConfig["column"]): string[] {
+/**
+ * A JSON array, one value a line, or a column of a table. `isTable` says that its name or type is that of CSV or TSV.
+ * An error's message completes the sentence "The file ...".
+ */
+export function parseList(bytes: Buffer, column?: ListSourceConfig["column"], isTable = false): string[] {
   if (!isUtf8(bytes) || bytes.includes(0)) {
     throw new Error("is not UTF-8 text: it may be UTF-16, a Windows code page or a workbook. Save it as UTF-8");
   }
@@ -33,9 +36,9 @@ export function parseList(bytes: Buffer, column?: ListSourceConfig["column"]): s
   const list = [...values];
   if (isJson) return list;
   if (list.length === 0) throw new Error("has no values. A list that is meant to be empty must say []");
-  if (column === undefined && isHeading(list[0] as string)) {
+  if (column === undefined && mayBeHeading(list[0] as string, isTable)) {
     throw new Error(
-      "seems to start with a header row. Give its heading as the list's `column`, or set `column: false` if it is a value",
+      "may start with a header row. Give its heading as the list's `column`, or set `column: false` if it is a value",
     );
   }
   return list;

@@ -30,7 +30,14 @@ const NOUNS =
   "number|order|payee|phone|recipient|supplier|url|user|value|vendor";
 const HEADING = new RegExp(`^(sep=|((${QUALIFIERS}|${NOUNS})[ _-]?){0,2}(${NOUNS})(e?s)?:?)$`, "i");
 
-/** By its words alone. A guess from the values below it could refuse a list just as it gains a flagged one. */
-export function isHeading(value: string): boolean {
-  return HEADING.test(value);
+/** An address, a URL, a host's name or an id with many digits. */
+const NO_HEADING = /\S@\S|:\/\/|^[a-z\d-]+(\.[a-z\d-]+)+$|^(?=\S+$)(\D*\d){5}/;
+
+/**
+ * A table's heading may be any words in any language. It goes by the first line alone: a guess from the values below it
+ * could refuse a list just as it gains a flagged one.
+ */
+export function mayBeHeading(first: string, inTable: boolean): boolean {
+  const count = (kind: RegExp) => first.match(kind)?.length ?? 0;
+  return HEADING.test(first) || (inTable && count(/\p{L}/gu) > count(/\d/g) && !NO_HEADING.test(first));
 }

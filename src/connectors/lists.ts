@@ -12,6 +12,12 @@ const MAX_BYTES = MAX_MIB * 1024 * 1024;
 const TIMEOUT_MS = 30_000;
 /** Half a file of lines looks like a shorter list, so a file must have been left alone for this long. */
 const SETTLE_MS = 500;
+const TABLE_NAME = /\.(csv|tsv|tab)$/i;
+
+interface Content {
+  bytes: Buffer;
+  isTable: boolean;
+}
 
 /** A list's current values. It rejects, naming the cause, rather than return values that may not be the whole list. */
 export async function fetchList(config: ListConfig): Promise<string[]> {
@@ -20,13 +26,14 @@ export async function fetchList(config: ListConfig): Promise<string[]> {
   const source = config.file ?? `The list at ${new URL(config.url as string).origin}`;
   const { parseList } = await import("./list-format.ts");
   try {
-    return parseList(config.file ? await readFile(config.file) : await download(config), config.column);
+    const { bytes, isTable } = config.file ? await readFile(config.file) : await download(config);
+    return parseList(bytes, config.column, isTable);
   } catch (error) {
     throw new Error(`${source} ${(error as Error).message}.`);
   }
 }
 
-async function readFile(file: string): Promise<Buffer> {
+async function readFile(file: string): Promise<Content> {
   const unreadable = (error: NodeJS.ErrnoException): never => {
     throw new Error(error.code === "ENOENT" ? "does not exist" : `cannot be read (${codeOf(error)})`);
   };
@@ -36,10 +43,10 @@ async function readFile(file: string): Promise<Buffer> {
   const bytes = await buffer(createReadStream(file, { end: MAX_BYTES })).catch(unreadable);
   if ((await stat(file).catch(unreadable)).mtimeMs !== mtimeMs) throw new Error("is being written");
   if (bytes.length > MAX_BYTES) throw new Error(`is over the limit of ${MAX_MIB} MiB`);
-  return bytes;
+  return { bytes, isTable: TABLE_NAME.test(file) };
 }
 
-async function download(config: ListSourceConfig): Promise<Buffer> {
+async function download(config: ListSourceConfig): Promise<Content> {
   const url = new URL(config.url as string);
   const headers = new Headers({ "user-agent": "countersign", ...basicAuthorization(url) });
   for (const [name, value] of Object.entries(config.headers)) {
@@ -65,5 +72,5 @@ async function download(config: ListSourceConfig): Promise<Buffer> {
   if (!framed && !/[\n\]]$/.test(reply.bytes.subarray(-1).toString())) {
     throw new Error("may be cut off: the reply states no length, and stops in the middle of a line");
   }
-  return reply.bytes;
+  return { bytes: reply.bytes, isTable: TABLE_NAME.test(url.pathname) || /csv|tab-separated/i.test(type) };
 }

@@ -7,8 +7,8 @@ import { parseList } from "../../src/connectors/list-format.ts";
 import { fetchList } from "../../src/connectors/lists.ts";
 import { listen, scratch } from "./support.ts";
 
-function fromFile(content, column = undefined) {
-  const file = join(scratch(), "flagged.txt");
+function fromFile(content, column = undefined, name = "flagged.txt") {
+  const file = join(scratch(), name);
   writeFileSync(file, content);
   utimesSync(file, 0, 0);
   return fetchList({ file, column, headers: {} });
@@ -68,6 +68,44 @@ test.each([
 test("a first line that looks like a heading can be declared a value", async () => {
   expect(await fromFile("user\nroot\n", false)).toEqual(["user", "root"]);
   expect(await fromFile("localhost\nexample.com\n")).toEqual(["localhost", "example.com"]);
+});
+
+test.each(["Empfänger", "Kto.-Nr.", "口座番号", "Номер счёта", "Adresse 1", "Sperrliste 2027", "benef_acct"])(
+  "a table's heading %s is never read as a value",
+  async (heading) => {
+    for (const [name, row] of [
+      ["a.csv", heading],
+      ["A.CSV", `\uFEFF"${heading}";;`],
+      ["a.tsv", `${heading}\t`],
+    ]) {
+      const content = `${row}\r\nacme\r\n007\r\n`;
+      await expect(fromFile(content, undefined, name)).rejects.toThrow("header row. Give its heading");
+      expect(await fromFile(content, heading, name)).toEqual(["acme", "007"]);
+      expect(await fromFile(content, false, name)).toEqual([heading, "acme", "007"]);
+    }
+  },
+);
+
+test("a table that starts with what can be no heading needs no column", async () => {
+  const firsts = [
+    "DE89 3704 0044",
+    "A-666",
+    "007",
+    "a@example.com",
+    "example.com",
+    "https://example.com",
+    "cus_a1b2c3d4e5",
+  ];
+  for (const first of firsts) expect(await fromFile(`${first}\nacme\n`, undefined, "a.csv")).toEqual([first, "acme"]);
+});
+
+test("a URL is a table by its path or its type", async () => {
+  const { url } = await listen((request, response) =>
+    response.setHeader("content-type", request.url === "/export" ? "text/csv" : "text/plain").end("Konto\n007\n"),
+  );
+  const read = (path) => fetchList({ url: url + path, headers: {} });
+  for (const path of ["/export", "/a.csv?v=1"]) await expect(read(path)).rejects.toThrow("header row");
+  expect(await read("/a.txt")).toEqual(["Konto", "007"]);
 });
 
 test("any values come back from each form that they are written in", () => {
