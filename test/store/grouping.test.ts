@@ -1,0 +1,33 @@
+import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { expect, onTestFinished, test } from "vitest";
+import { openGateStore } from "../../dist/gate/open-store.js";
+import { onBothStores, scratchDir } from "../support/gate.ts";
+import { createDatabase } from "../support/postgres.js";
+
+const CROWD = 100;
+
+onBothStores((kind) => {
+  test("after any run of lone writes, writes that arrive together share commits again", async () => {
+    const databaseUrl = kind === "postgres" ? await createDatabase(process.env.TEST_POSTGRES_URL) : undefined;
+    const store = await openGateStore({ dataDir: join(scratchDir(), "data"), databaseUrl });
+    onTestFinished(() => store.close());
+    let commits = 0;
+    store.on("commit", () => commits++);
+    const write = () => store.write((tx) => tx.log({ type: "budgets.reset" }));
+
+    // Each length leaves the store at another point between two of its looks for company.
+    for (let lone = 24; lone < 32; lone++) {
+      await nextTurn();
+      commits = 0;
+      for (let done = 0; done < lone; done++) await write();
+      await nextTurn();
+      expect(commits).toBe(lone);
+
+      // As with requests, each comes in a callback of its own, so SQLite could commit one before it heard the next.
+      await Promise.all(Array.from({ length: CROWD }, () => nextTurn().then(write)));
+      await nextTurn();
+      expect(commits - lone).toBeLessThan(CROWD / 5);
+    }
+  });
+});
