@@ -34,11 +34,13 @@ export function readersFor(capabilities: JsonObject): DiscoveredTool[] {
 
 /** Of a letter, a digit, `-`, `.` or `_`, which no encoder escapes. */
 const NEEDLESS_ESCAPE = /%(2[de]|3\d|[46][1-9a-f]|[57][\da]|5f)/i;
+/** Past a `?` too, since an escaped one is part of a name. A file system also reads `a//b` as `a/b`. */
+const DETOUR = /[/\\]\.\.?([/\\?#]|$)|^file:\/\/.*[/\\]{2}/s;
 
 /** Rules judge the URI as written, and servers read `FILE:///a/../b` as `file:///b`. The two must not differ. */
 export function isNormalUri(uri: string): boolean {
   const written = percentDecode(uri);
-  if (NEEDLESS_ESCAPE.test(uri) || /^[^?]*[/\\]\.\.?([/\\]|$)/.test(written)) return false;
+  if (NEEDLESS_ESCAPE.test(uri) || DETOUR.test(written)) return false;
   if (!URL.canParse(uri)) return true;
   const parsed = percentDecode(new URL(uri).href);
   return parsed === written || parsed === `${written}/`;
