@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { addPerson, disablePerson } from "../../dist/gate/people.js";
 import { compilePolicy } from "../../dist/policy/compile.js";
+import { refunds } from "../envelopes/support.ts";
 import { onBothStores } from "../support/gate.ts";
 import { startShop } from "../support/shop.ts";
 import { refusalOf, ssoConfig, startProvider } from "./provider.ts";
@@ -49,6 +50,26 @@ onBothStores((store) => {
     await signIn({ ...ANN, groups: [] });
     expect((await checker.approve(lost)).body.state).toBe("pending");
     expect((await gate.entries(kept.id)).at(-1).state).toBe("executed");
+  });
+
+  test("a grant lasts only while its grantor's roles are fresh, and a later sign-in does not revive it", async () => {
+    const { gate, refund, signIn } = await start((config) => Object.assign(config.rules[1], { openTo: ["grant"] }));
+    const grant = async (grantor) => {
+      const body = { form: "grant", envelope: refunds({ count: 9, total: 9000, period: "8h" }) };
+      expect((await grantor.post(`/v1/actions/${(await refund()).id}/envelope`, body)).body.state).toBe("executed");
+    };
+    const isFreed = async () => (await refund()).state !== "pending";
+    await grant(await signIn(ANN));
+    gate.advance(0.75 * HOUR);
+    await signIn(ANN);
+    gate.advance(0.75 * HOUR);
+    expect(await isFreed()).toBe(true);
+    gate.advance(0.5 * HOUR);
+    expect(await isFreed()).toBe(false);
+    const ann = await signIn(ANN);
+    expect(await isFreed()).toBe(false);
+    await grant(ann);
+    expect(await isFreed()).toBe(true);
   });
 
   test("only a verified address links, once, and nobody else grows the store", async () => {

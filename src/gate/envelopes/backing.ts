@@ -41,7 +41,11 @@ export function whyUnbacked(moment: Moment, live: Live, authority: Authority): s
     return "The application's access has ended.";
   }
   if (!approval.makers.includes(records.get(AGENTS, approval.agent)?.owner ?? "")) return "The agent has a new owner.";
-  return tally(approval, authority).met ? undefined : "Someone who approved it is no longer entitled to.";
+  // Its votes act anew with each call, so a provider's roles must be fresh now: the gate hears of no removal.
+  if (tally(approval, { ...authority, approver: (email) => authority.approver(email) }).met) return undefined;
+  return tally(approval, authority).met
+    ? "Someone who approved it has not signed in at the identity provider for too long."
+    : "Someone who approved it is no longer entitled to.";
 }
 
 /**
