@@ -31,7 +31,7 @@ export function assess(scope: Scope, rules: readonly Rule[], fallback: Then, obs
 function matching(scope: Scope, rules: readonly Rule[], fallback: Then, observe?: Observer): Finding[] {
   const findings: Finding[] = [];
   for (const rule of rules) {
-    const outcome = rule.condition ? scope.holds(rule.condition) : true;
+    const outcome = rule.condition ? scope.holds(rule.condition, rule.confidential !== undefined) : true;
     observe?.(rule, outcome);
     if (outcome instanceof Failure) findings.push(unevaluated(rule, outcome));
     else if (outcome) findings.push({ effect: rule.then, rule });
@@ -56,8 +56,12 @@ export function conclude(findings: readonly Finding[], scope: Scope, reviews: Re
     verdict = { kind: "deny", rules, reason };
   }
   if (scope.money) verdict.money = scope.money;
-  if (scope.listsRead)
-    verdict.lists = Object.fromEntries(Array.from(scope.listsRead, ([name, list]) => [name, list.version]));
+  if (scope.listsRead) {
+    // A list's name would give away the confidential rule that read it. Only that rule's role sees its denials whole.
+    const isConfidential = verdict.kind === "deny" && verdict.confidential !== undefined;
+    const named = [...scope.listsRead].filter(([name]) => isConfidential || scope.openLists?.has(name));
+    if (named.length > 0) verdict.lists = Object.fromEntries(named.map(([name, list]) => [name, list.version]));
+  }
   return verdict;
 }
 

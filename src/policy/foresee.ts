@@ -20,7 +20,7 @@ export function foresee(scope: Scope, rules: readonly Rule[], fallback: Then, pr
   const settled: Finding[] = [];
   const open: Then[] = [];
   for (const rule of rules) {
-    const outcome = rule.condition ? scope.holds(rule.condition) : true;
+    const outcome = rule.condition ? scope.holds(rule.condition, rule.confidential !== undefined) : true;
     const unsure = outcome instanceof Failure || testsPresence(rule);
     const isNear = outcome instanceof Failure && outcome.reason === NEAR_SPELLING && rule.then !== "deny";
     if (isNear || (unsure && readsSight(rule.condition, priced ? [] : ["amount", "currency"]))) open.push(rule.then);

@@ -36,6 +36,8 @@ export class Scope {
   money: Money | undefined;
   /** The lists read so far. */
   listsRead: Map<string, ListSnapshot> | undefined;
+  /** Those of them that something other than a confidential rule has read. */
+  openLists: Set<string> | undefined;
   readonly #readList: ListReader;
   readonly #variables: Variables;
 
@@ -49,7 +51,7 @@ export class Scope {
     this.#variables[name] = value;
   }
 
-  evaluate(expression: Expression): CelValue | Failure {
+  evaluate(expression: Expression, isConfidential = false): CelValue | Failure {
     for (const name of expression.variables) this.#variables[name] ??= this.#convert(name);
     if (expression.lists.length > 0) {
       const lists = new Map<string, CelValue>();
@@ -58,6 +60,8 @@ export class Scope {
         if (list instanceof Failure) return list;
         this.listsRead ??= new Map();
         this.listsRead.set(name, list);
+        this.openLists ??= new Set();
+        if (!isConfidential) this.openLists.add(name);
         lists.set(name, toNamedList(list.values));
       }
       this.#variables.lists = celMap(lists);
@@ -66,8 +70,8 @@ export class Scope {
   }
 
   /** For a condition: anything but true or false is a Failure. */
-  holds(condition: Expression): boolean | Failure {
-    const value = this.evaluate(condition);
+  holds(condition: Expression, isConfidential = false): boolean | Failure {
+    const value = this.evaluate(condition, isConfidential);
     return typeof value === "boolean" || value instanceof Failure ? value : new Failure("it is neither true nor false");
   }
 

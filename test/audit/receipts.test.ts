@@ -175,3 +175,26 @@ test("the route gives a receipt only to people who may see all that it holds", a
   expect(feed.text).toContain('"huge"');
   expect(feed.text).not.toContain("sanctioned");
 });
+
+test("a list that only a confidential rule reads is named to its role alone", async () => {
+  const file = join(scratchDir(), "suspects.txt");
+  writeFileSync(file, "bad\n");
+  const { gate, agent, checker, refund } = await startShop({}, (config) => {
+    config.lists = { suspects: { file, refresh: "1h", maxAge: "2h" }, closed: ["shut"] };
+    config.rules.push(
+      { name: "screen", tools: ["*.refund"], when: "args.order in lists.suspects", then: "deny", confidential: "aml" },
+      { name: "reopened", tools: ["*.refund"], when: "args.order in lists.closed", then: "deny" },
+    );
+  });
+  const [auditor, officer] = [await gate.person("a@x.com", "auditor"), await gate.person("o@x.com", "auditor", "aml")];
+  const paid = (await checker.approve(await refund())).body;
+  const denied = (await agent.propose("billing.refund", { order: "bad", amount: 5 })).body;
+  expect([paid.state, denied.state]).toEqual(["executed", "denied"]);
+  const named = async (client, path) => [...new Set((await client.get(path)).text.match(/suspects|closed/g))].sort();
+  for (const path of [`/v1/actions/${paid.id}/receipt`, "/v1/audit/entries"]) {
+    expect(await named(auditor, path)).toEqual(["closed"]);
+  }
+  for (const path of [`/v1/actions/${denied.id}/receipt`, "/v1/audit/entries"]) {
+    expect(await named(officer, path)).toEqual(["closed", "suspects"]);
+  }
+});

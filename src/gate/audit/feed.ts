@@ -1,6 +1,7 @@
 import { leafHash } from "../../evidence/tree.ts";
 import { asPerson, type Credential, identify } from "../../identity/callers.ts";
 import { AUDITOR } from "../../identity/people.ts";
+import type { Policy } from "../../policy/types.ts";
 import { Problem } from "../../protocol/problem.ts";
 import { hasRole } from "../access.ts";
 import { type Gate, present } from "../gate.ts";
@@ -10,6 +11,16 @@ import { currentTree, readEntries } from "./entries.ts";
 /** A cursor holds the hash of the entry before it, so that a log which has gone back is not skipped over in silence. */
 function cursorAt(index: number, previousLeaf: string | undefined): string {
   return previousLeaf === undefined ? "0" : `${index}.${leafHash(previousLeaf).slice(0, 16)}`;
+}
+
+/** The lists that confidential rules read, and no rule that the reader may know of. */
+function listsKeptFrom(policy: Policy, holds: (role: string) => boolean): Set<unknown> {
+  const rules = [...new Set([...policy.tools.values()].flatMap((tool) => policy.rulesOf(tool)))];
+  const kept = new Set(rules.flatMap(({ condition }) => condition?.lists ?? []));
+  for (const { confidential, condition } of rules) {
+    if (confidential === undefined || holds(confidential)) for (const list of condition?.lists ?? []) kept.delete(list);
+  }
+  return kept;
 }
 
 export async function readFeed(gate: Gate, credential: Credential, query: { cursor?: string; limit: number }) {
@@ -30,11 +41,14 @@ export async function readFeed(gate: Gate, credential: Credential, query: { curs
       "The log no longer holds the entry before this cursor, as after a restore. Start from an earlier one.";
     throw new Problem("cursor_lost", detail);
   }
-  const items = page.slice(from > 0 ? 1 : 0).map(({ entry, action }) =>
+  const unnamed = listsKeptFrom(gate.policy(moment.records), (role) => hasRole(caller, role, moment.now));
+  const items = page.slice(from > 0 ? 1 : 0).map(({ entry, action }) => {
+    if (entry.type === "list.changed" && unnamed.has(entry.list))
+      return { index: entry.index, type: entry.type, time: entry.time };
     // As in the inbox, a confidential rule is named only to its role. The lists that it read would give it away too.
-    entry.state === "denied"
+    return entry.state === "denied"
       ? { ...entry, rules: action ? rulesShown(gate, caller, action) : [], lists: undefined }
-      : entry,
-  );
+      : entry;
+  });
   return { items, nextCursor: cursorAt(to, page.at(-1)?.leaf), more: to < tree.size };
 }

@@ -216,7 +216,7 @@ class Assessor {
     const evaluate = (seen: JsonObject) => {
       this.#scope.set("tool", `${call.tool.connector}.${tool}`);
       this.#scope.set("args", toCel(seen));
-      return this.#scope.holds(condition);
+      return this.#scope.holds(condition, rule.confidential !== undefined);
     };
     const outcome = evaluate(args);
     if (outcome !== false || tool !== "shell" || !stops(rule.then) || subject.text === call.args.command)
