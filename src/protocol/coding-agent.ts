@@ -60,6 +60,20 @@ export type Sieve = {
   skipsFolders?: string[];
   /** A search prints lines only from a file that holds every word of one of these lists, in some case. */
   words?: string[][];
+  /** It takes files from the folder's repository, in place of those that lie below the folder. */
+  git?: GitPrint;
+};
+
+/** The changes that a git command prints. */
+export type GitPrint = {
+  /** `any` stands for all that the repository holds, where the command's words do not tell. */
+  as: "log" | "show" | "diff" | "staged" | "any";
+  /** The most commits. */
+  count?: number;
+  /** Before any `--`: revisions, or files that exist. */
+  operands: string[];
+  /** After it. */
+  paths?: string[];
 };
 
 /** A folder, or a glob of folders, that a command takes whole. */

@@ -6,7 +6,7 @@ import { open } from "./classify.ts";
 
 test("where the hook does not ask the gate to parse a line, it looks at every path that the parser would find", () => {
   const token = fc.constantFrom(
-    ...`cat ls cd cd git -C tar diff rm chmod -R npm install grep -r rg cp mv bash -c eval timeout 5 sort -o a b/c .. ../d --f=e -fg/h @i x:j if=k 'l' "m" 'a' 'cd' 'sh' - --
+    ...`cat ls cd cd git git -C log -p show status -v tar diff rm chmod -R npm install grep -r rg cp mv bash -c eval timeout 5 sort -o a b/c .. ../d --f=e -fg/h @i x:j if=k 'l' "m" 'a' 'cd' 'sh' - --
     && ; | || & ( ) > >> < 2>&1 2>n # ! ./p exec command X=q CD time`.split(/\s+/),
     "'r s'",
     "'cat t'",

@@ -1,3 +1,4 @@
+import { GIT_LISTS, GIT_PATCH_OPTION, GIT_PRINTS, GIT_REPORTS, GIT_VERBOSE } from "../../protocol/git.ts";
 import { namesIn, under } from "../../protocol/paths.ts";
 
 const { posix } = process.getBuiltinModule("node:path");
@@ -36,6 +37,11 @@ export function plainPaths(command: string, cwd: string): string[] | undefined {
   return folders.flatMap((folder) => [folder, ...names.map((name) => under(folder, name))]);
 }
 
+function mayPrintChanges(words: string[]): boolean {
+  const has = (pattern: RegExp) => words.some((word) => pattern.test(word));
+  return has(GIT_PRINTS) || (has(GIT_LISTS) && has(GIT_PATCH_OPTION)) || (has(GIT_REPORTS) && has(GIT_VERBOSE));
+}
+
 /** Whether a command may take a whole folder, or a file as in `grep -ffile`. `quoted` holds the words that were taken out of the line. */
 function takesFolders(bare: string, quoted: string[]): boolean {
   return bare
@@ -44,7 +50,7 @@ function takesFolders(bare: string, quoted: string[]): boolean {
     .some((command) => {
       const words = [...command.trim().split(/[ \t<>()]+/), ...quoted];
       const names = words.map((word) => word.slice(word.lastIndexOf("/") + 1).toLowerCase());
-      if (names.includes("git") && names.includes("grep")) return true;
+      if (names.includes("git") && (names.includes("grep") || mayPrintChanges(words))) return true;
       const programs = HAVE_SUBCOMMANDS.includes(words[0] ?? "") ? names.toSpliced(1, 1) : names;
       if (programs.some((name) => TAKE_FOLDERS.includes(name))) return true;
       return (

@@ -1,6 +1,7 @@
 import type { Dirent } from "node:fs";
 import type { Anchor, CodingCall, Found, Guard, GuardPattern, Sweep } from "../../protocol/coding-agent.ts";
 import { below, fold, under } from "../../protocol/paths.ts";
+import { printedByGit } from "./git.ts";
 import { textOf } from "./hosts.ts";
 import { IgnoreFiles } from "./ignore-files.ts";
 
@@ -46,7 +47,8 @@ export function sweepFolders(sweeps: Sweep[], guards: Guard[], places: Places): 
     const tests = guards.filter(({ access }) => access === sweep.access).map((guard) => guardTest(guard, anchors));
     const isGuarded = (path: string) => tests.some((test) => test(path));
     const found = earlier ?? { taken: [], unmatched: [] };
-    results.set(sweep.path, tests.length === 0 || walk(sweep, isGuarded, places, deadline, found) ? found : null);
+    const look = sweep.git ? askGit : walk;
+    results.set(sweep.path, tests.length === 0 || look(sweep, isGuarded, places, deadline, found) ? found : null);
   }
   return Object.fromEntries(results);
 }
@@ -70,6 +72,15 @@ function guardTest(guard: Guard, anchors: Record<Anchor, string[] | undefined>):
   };
   const [isIncluded, isExcluded] = [matcher(guard.included, fold), matcher(guard.excluded, (name) => name)];
   return (path) => isIncluded(path) && !isExcluded(path);
+}
+
+/** As `walk`, for what git would print. */
+function askGit(sweep: Sweep, isGuarded: (path: string) => boolean, places: Places, deadline: number, found: Found) {
+  const folder = places.follow(sweep.path)?.at(-1);
+  const printed = folder && sweep.git && printedByGit(folder, sweep.git, isGuarded, deadline);
+  if (!printed || found.taken.length + printed.length > MAX_FOUND) return false;
+  found.taken.push(...printed);
+  return true;
 }
 
 /** Adds to `found`, and returns whether it got through the whole folder. */

@@ -46,13 +46,16 @@ export class Files {
   }
 
   /** The file itself and, for a folder that is taken whole, the guarded files that the hook found in it. */
-  targetsOf(path: string | undefined, { access, tree = false, sifted }: FileUse): Target[] {
+  targetsOf(path: string | undefined, { access, tree = false, sifted, sieve }: FileUse): Target[] {
     const names = path === undefined ? undefined : this.#names(path);
     const found = tree ? this.#found.get(path) : undefined;
+    const inside = (each: string) => ({ names: this.#names(each), tree: false, sifted: sifted || access === "write" });
+    if (sieve?.git && names) {
+      return found === null ? [{ names: undefined, tree: false, unseen: true }] : (found?.taken ?? []).map(inside);
+    }
     if (!found) return [{ names, tree, sifted, unseen: found === null }];
     // A write can also create what is guarded, and outside the project a folder may be closed to the hook alone.
     const isAllSeen = access === "read" && isWithin(this.anchors.root.at(-1) ?? "/", names?.at(-1) ?? "/");
-    const inside = (each: string) => ({ names: this.#names(each), tree: false, sifted: sifted || access === "write" });
     return [
       { names, tree: !isAllSeen, sifted: sifted && !isAllSeen },
       ...found.taken.map(inside),

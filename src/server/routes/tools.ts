@@ -18,6 +18,12 @@ const Sieve = z.object({
   skipsFiles: Texts,
   skipsFolders: Texts,
   words: z.array(Texts),
+  git: z.object({
+    as: z.enum(["log", "show", "diff", "staged", "any"]),
+    count: z.int().optional(),
+    operands: Texts,
+    paths: Texts.optional(),
+  }),
 });
 const Patterns = z.array(
   z.object({ anchor: z.enum(["root", "home", "absolute"]), needle: z.string(), regex: z.string() }),

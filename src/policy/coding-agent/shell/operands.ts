@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import type { Sieve } from "../../../protocol/coding-agent.ts";
 import { namesIn, patchPaths, under } from "../../../protocol/paths.ts";
 import { type GitLine, readGit } from "./git.ts";
+import { readGitPrint } from "./git-print.ts";
 import { readSearch, type Search } from "./search.ts";
 import { ANY_WORDS, type Arg, type FileUse, type Folders, literal, programOf, setOf } from "./types.ts";
 import { escapeGlob } from "./words.ts";
@@ -145,9 +146,11 @@ function stringsIn({ kind, text }: Arg): Arg[] {
 }
 
 function gitFiles({ words, use }: Operands, git: GitLine): FileUse[] {
+  const print = readGitPrint(git.rest);
+  const printed = print ? sieved(use([literal(".")], "read", true), { git: print }) : [];
   const entered = git.folders.length > 0 ? use([literal(".")], "read") : [];
   const writes = GIT_WRITERS.has(git.rest[0]?.text ?? "") ? use(words, "write") : [];
-  return known([...entered, ...use(words, "read"), ...writes]);
+  return [...known([...entered, ...use(words, "read"), ...writes]), ...printed];
 }
 
 function readerFiles({ program, words, has, use }: Operands): FileUse[] {

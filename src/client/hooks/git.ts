@@ -1,0 +1,99 @@
+import type { GitPrint } from "../../protocol/coding-agent.ts";
+import { under } from "../../protocol/paths.ts";
+
+const fs = process.getBuiltinModule("node:fs");
+const { posix } = process.getBuiltinModule("node:path");
+
+const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
+const MAX_HASHED_BYTES = 1024 * 1024;
+/**
+ * The hook runs outside the host's sandbox, and an agent may have written a repository's settings. So git must start no
+ * program that they name: no monitor, merge driver, signature check or fetch, and no filter, which reading a working file would.
+ */
+const SETTINGS = ["core.fsmonitor=false", "log.diffMerges=separate", "log.showRoot=true", "diff.relative=false"];
+const ENVIRONMENT = { GIT_ALLOW_PROTOCOL: "none", GIT_NO_LAZY_FETCH: "1", GIT_OPTIONAL_LOCKS: "0" };
+const NAMES = ["--name-only", "-z", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules"];
+const LOG = ["log", "--format=", "--no-show-signature", "-m", ...NAMES];
+
+class Unanswered extends Error {}
+
+/** The guarded files whose lines the command could print. Undefined if git could not be asked in time. */
+export function printedByGit(
+  folder: string,
+  print: GitPrint,
+  isGuarded: (path: string) => boolean,
+  deadline: number,
+): string[] | undefined {
+  const top = topOf(folder);
+  if (top === undefined) return [];
+  const isFile = (word: string) => !print.paths && fs.existsSync(under(folder, word));
+  const revisions = print.operands.filter((word) => !isFile(word));
+  const paths = print.paths ?? print.operands.filter(isFile);
+
+  /** Undefined if git refuses. */
+  const ask = (...args: string[]) => {
+    // Unlike `log`, the others keep to the current folder unless told.
+    const limits = paths.length > 0 || args[0] === "log" ? paths : [":/"];
+    return run(folder, [...args, "--", ...limits], deadline);
+  };
+  const edited = () =>
+    (ask("ls-files", "--stage", "--full-name", "-z") ?? []).flatMap((row) => {
+      const name = row.slice(row.indexOf("\t") + 1);
+      return isGuarded(under(top, name)) && !hasBlobId(under(top, name), row.split(" ")[1]) ? name : [];
+    });
+  const staged = (against: string) => ask("diff-index", "--cached", ...NAMES, against);
+
+  function selected(): string[] | undefined {
+    const { as, count } = print;
+    if (as === "any" || revisions.some((word) => word.startsWith("-"))) return undefined;
+    if (as === "log" || as === "show") {
+      const walk = count === undefined ? (as === "show" ? ["--no-walk"] : []) : [`--max-count=${count}`];
+      return ask(...LOG, ...walk, ...revisions);
+    }
+    const sides = revisions.flatMap((word) => word.split(/\.{2,3}/).map((side) => side || "HEAD"));
+    const [first, second, third] = sides;
+    if (third !== undefined || sides.some((side) => side.startsWith("-"))) return undefined;
+    if (second !== undefined) {
+      return ask("diff-tree", "-r", ...NAMES, ...(revisions[0]?.includes("...") ? ["--merge-base"] : []), ...sides);
+    }
+    if (as === "staged") return staged(first ?? "HEAD");
+    return first === undefined ? edited() : staged(first)?.concat(edited());
+  }
+
+  try {
+    // A revision that git refuses now may exist once an earlier command of the line has run.
+    const names = selected() ?? [ask(...LOG, "--all", "--reflog"), ask("ls-files", "--full-name", "-z")].flat();
+    return [...new Set(names)].flatMap((name) => (name && isGuarded(under(top, name)) ? under(top, name) : []));
+  } catch (error) {
+    if (error instanceof Unanswered) return undefined;
+    throw error;
+  }
+}
+
+function topOf(folder: string): string | undefined {
+  if (fs.existsSync(under(folder, ".git"))) return folder;
+  return folder === "/" ? undefined : topOf(posix.dirname(folder));
+}
+
+function run(folder: string, args: string[], deadline: number): string[] | undefined {
+  const { error, status, stdout } = process
+    .getBuiltinModule("node:child_process")
+    .spawnSync("git", ["-C", folder, ...SETTINGS.flatMap((setting) => ["-c", setting]), ...args], {
+      env: { ...process.env, ...ENVIRONMENT },
+      stdio: ["ignore", "pipe", "ignore"],
+      encoding: "utf8",
+      timeout: Math.max(1, deadline - Date.now()),
+      maxBuffer: MAX_OUTPUT_BYTES,
+    });
+  // A failure after some output, as at a part of history that would have to be fetched, leaves the rest unknown.
+  if (error || (status !== 0 && stdout !== "")) throw new Unanswered();
+  return status === 0 ? stdout.split("\0").filter(Boolean) : undefined;
+}
+
+/** Whether a working file is byte for byte the blob. */
+function hasBlobId(file: string, id = ""): boolean {
+  const stats = fs.lstatSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile() || stats.size > MAX_HASHED_BYTES) return false;
+  const hash = process.getBuiltinModule("node:crypto").createHash(id.length === 64 ? "sha256" : "sha1");
+  return hash.update(`blob ${stats.size}\0`).update(fs.readFileSync(file)).digest("hex") === id;
+}

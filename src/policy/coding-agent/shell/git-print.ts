@@ -1,0 +1,50 @@
+import type { GitPrint } from "../../../protocol/coding-agent.ts";
+import { GIT_LISTS, GIT_PATCH_OPTION, GIT_PRINTS, GIT_REPORTS, GIT_VERBOSE } from "../../../protocol/git.ts";
+import { readOptions } from "./options.ts";
+import { type Arg, literal } from "./types.ts";
+
+const SUMMARY = /^(-s|--(no-patch|quiet|name-only|name-status|(short|num)?stat|summary|raw)(=.*)?)$/;
+/** With an option that is not listed, such as one that picks other commits, a command may print anything. */
+const OPTIONS = `p u w b W M? U? n: patch unified? max-count: cached staged stat? numstat shortstat summary check binary
+  color? no-color color-words? word-diff? oneline graph decorate? no-decorate format? pretty? date: abbrev-commit reverse
+  ignore-all-space ignore-space-change ignore-blank-lines function-context find-renames? no-renames no-ext-diff
+  no-prefix patience histogram minimal exit-code`;
+
+/** `words` start at the subcommand. Undefined for a command that prints no file's lines. */
+export function readGitPrint(words: readonly Arg[]): GitPrint | undefined {
+  const [{ text: command } = literal(""), ...args] = words;
+  const end = args.findIndex(({ kind, text }) => kind === "text" && text === "--");
+  const before = end === -1 ? args : args.slice(0, end);
+  const has = (option: RegExp) => before.some(({ kind, text }) => kind === "text" && option.test(text));
+  if (GIT_REPORTS.test(command)) return has(GIT_VERBOSE) ? { as: "diff", operands: ["HEAD"] } : undefined;
+  // `git stash -u` and `git stash push -p` print nothing.
+  if (command === "stash" && !/^(show|list)$/.test(args[0]?.text ?? "")) return undefined;
+  const asksForPatch = has(GIT_PATCH_OPTION);
+  const isPlain = command === "show" || command === "diff";
+  const prints = GIT_PRINTS.test(command)
+    ? asksForPatch || !(isPlain && has(SUMMARY))
+    : GIT_LISTS.test(command) && asksForPatch;
+  if (!prints) return undefined;
+
+  const after = args.slice(before.length + 1);
+  const isBounded = end !== -1 && !has(/^--full-diff/) && before.every(({ kind }) => kind !== "many");
+  const paths = isBounded && after.every(isText) ? after.map(({ text }) => text) : undefined;
+  const counted = before.map((word) =>
+    /^-\d+$/.test(word.text) ? { ...word, text: `-n${word.text.slice(1)}` } : word,
+  );
+  const options = before.every(isText) ? readOptions(counted, OPTIONS, true) : undefined;
+  const count = options?.all.findLast(([name]) => name === "n" || name === "max-count")?.[1]?.text;
+  if (!options || !(isPlain || command === "log") || !/^\d{1,9}$/.test(count ?? "0")) {
+    return { as: "any", operands: [], paths };
+  }
+  const isStaged = command === "diff" && (options.given.has("cached") || options.given.has("staged"));
+  return {
+    as: isStaged ? "staged" : command,
+    // Without its paths, the same count would end at later commits.
+    count: count === undefined || (end !== -1 && !paths) ? undefined : Number(count),
+    operands: options.rest.map(({ text }) => text),
+    paths: end === -1 ? undefined : (paths ?? []),
+  };
+}
+
+const isText = ({ kind }: Arg) => kind === "text";
