@@ -9,8 +9,8 @@ const DEFAULT_WAIT_SECONDS = 45;
 /** How long past its wait the hook may run, whatever it is doing. */
 const OVERTIME_MS = 4000;
 const MAX_WAIT_SECONDS = 86_400;
-/** The last three are taken by every command, and mean nothing to this one. */
-const OPTIONS = ["wait", "url", "token-file", "connector", "mcp-server", "config", "data", "database"];
+/** The last four, like `--json`, are taken by every command, and mean nothing to this one. */
+const OPTIONS = ["wait", "url", "token-file", "connector", "mcp-server", "config", "data", "database", "as"];
 
 /** `countersign hook HOST`. Hosts run the tool when a hook fails, so every failure ends in an explicit denial. */
 export async function runHook(argv: string[]): Promise<void> {
@@ -73,7 +73,9 @@ function cursorHasOwnHook(): boolean {
 
 function readSettings(args: string[]): HookSettings {
   const options = Object.fromEntries(OPTIONS.map((name) => [name, { type: "string", multiple: true } as const]));
-  const { values } = process.getBuiltinModule("node:util").parseArgs({ args, options });
+  const { values } = process
+    .getBuiltinModule("node:util")
+    .parseArgs({ args: args.filter((arg) => arg !== "--json"), options });
   const last = (name: string) => values[name]?.at(-1);
   const waitSeconds = Number(last("wait") ?? DEFAULT_WAIT_SECONDS);
   if (!(waitSeconds >= 0 && waitSeconds <= MAX_WAIT_SECONDS)) {

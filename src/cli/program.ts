@@ -27,7 +27,8 @@ export async function run(argv: string[]): Promise<void> {
     .addOption(new Option("--database <url>", "use PostgreSQL").env("COUNTERSIGN_DATABASE_URL"))
     .addOption(new Option("--as <email>", "who you are, for the log and for reviewed changes").env("COUNTERSIGN_AS"))
     .option("--json", "print one JSON value")
-    .configureHelp({ showGlobalOptions: true });
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text) => report(new Error(text.trimEnd()), argv.includes("--json")) });
 
   for (const name of commandsFor(argv)) {
     const [group = "", ...rest] = name.split("-");
@@ -38,6 +39,8 @@ export async function run(argv: string[]): Promise<void> {
     const { define } = require(`./commands/${name}.js`);
     define(parent ? parent.command(rest.join("-")) : program.command(name));
   }
+  const hook = program.commands.find((known) => known.name() === "hook");
+  hook?.helpCommand(true).allowUnknownOption().allowExcessArguments().action(answerHook);
 
   try {
     await program.parseAsync(argv, { from: "user" });
@@ -45,6 +48,15 @@ export async function run(argv: string[]): Promise<void> {
     report(error as Error, program.opts().json);
     process.exitCode = 1;
   }
+}
+
+/** `hook HOST` with an option before the host. Hosts would take a usage error's status as leave to run the tool. */
+async function answerHook(_options: object, command: Command): Promise<void> {
+  const { args } = command;
+  if (args.length === 0) command.help({ error: true });
+  const [{ isHost }, { runHook }] = await Promise.all([import("../client/hooks/hosts.ts"), import("./hook.ts")]);
+  const at = Math.max(0, args.findIndex(isHost));
+  await runHook([args[at] as string, ...args.toSpliced(at, 1)]);
 }
 
 /** Only the command that is named first, to start quickly. Otherwise all, for help and suggestions. */

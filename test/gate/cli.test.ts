@@ -98,3 +98,8 @@ test("an enrolment link uses a publicUrl from a variable, before any gate has st
   const added = await runCli(["person", "add", "p@example.com", "--json", "--data", "data"], { cwd, env });
   expect(added.json().link).toMatch(/^https:\/\/gate\.example\.com\/enrol#/);
 });
+
+test("under --json, a usage error is one JSON value too", async () => {
+  const { code, json } = await runCli(["policy", "replay", "--json"]);
+  expect([code, json().error]).toEqual([1, expect.stringContaining("missing required argument")]);
+});

@@ -251,6 +251,15 @@ test("an unknown host exits with the status that blocks", async () => {
   expect(await runCli(["hook", "claude"])).toMatchObject({ code: 2, stderr: expect.stringContaining("claude-code") });
 });
 
+test("the options that every command takes may stand anywhere, and change no answer", async () => {
+  const { env, event } = await startHooked();
+  const input = JSON.stringify(event({ command: "git push" }));
+  for (const line of ["--data d hook claude-code", "hook --wait 1 claude-code", "hook claude-code --json"]) {
+    expect(denialOf("claude-code", await runCli(line.split(" "), { env, input }))).toContain('"no-push" denies');
+  }
+  expect((await runCli(["--data", "d", "hook", "claude"])).code).toBe(2);
+});
+
 test("globs and quoted names are followed on the agent's machine, whatever the connector is called", async () => {
   const { hook, event, gate } = await startHooked();
   await gate.apply(POLICY.replace(/\bdev\b/g, "laptop"));
