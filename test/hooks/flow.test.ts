@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -258,6 +258,14 @@ test("the options that every command takes may stand anywhere, and change no ans
     expect(denialOf("claude-code", await runCli(line.split(" "), { env, input }))).toContain('"no-push" denies');
   }
   expect((await runCli(["--data", "d", "hook", "claude"])).code).toBe(2);
+});
+
+test("git is asked what a command would print from history", async () => {
+  const { hook, event, root, home } = await startHooked();
+  const script =
+    "rm -r .git; git init -q; git add secrets; git -c user.name=A -c user.email=a@example.com commit -qm a";
+  execFileSync("bash", ["-ec", script], { cwd: root, env: { PATH: process.env.PATH, HOME: home } });
+  expect(denialOf("claude-code", await hook(event({ command: "git log -p" })))).toContain('"secrets" denies');
 });
 
 test("globs and quoted names are followed on the agent's machine, whatever the connector is called", async () => {
