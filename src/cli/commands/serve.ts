@@ -2,7 +2,6 @@ import type { Command } from "commander";
 import { pino } from "pino";
 import { DEFAULT_PORT } from "../../protocol/address.ts";
 import { holdMemoryDown } from "../../server/memory.ts";
-import { startServer } from "../../server/server.ts";
 import { findConfig, locationOf, operator, print } from "../options.ts";
 import { parsePort } from "../port.ts";
 
@@ -20,6 +19,8 @@ export function define(command: Command): void {
         process.stderr,
       );
       const config = findConfig(command);
+      const collectGarbage = holdMemoryDown();
+      const { startServer } = await import("../../server/server.ts");
       const server = await startServer({
         ...locationOf(command),
         host,
@@ -28,7 +29,7 @@ export function define(command: Command): void {
         env: process.env,
         log,
         operator: operator(),
-        collectGarbage: holdMemoryDown(),
+        collectGarbage,
       }).catch((error: NodeJS.ErrnoException) => {
         if (error.code !== "EADDRINUSE") throw error;
         throw new Error(`Port ${port} is taken, perhaps by another gate. Stop that, or choose a port with --port.`);
