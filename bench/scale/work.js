@@ -40,6 +40,12 @@ export async function waiters(gate, count) {
   for (const { state } of await Promise.all(waits)) assert.equal(state, "executed");
 }
 
+/** All are held before any is approved. */
+export async function approvedTogether(gate, data) {
+  const actions = await inParallel(data, (one) => hold(gate, "billing.import", importArgs(one, true)));
+  await inParallel(actions, (action) => approve(gate, action));
+}
+
 /** By 32 clients. */
 export async function inParallel(items, work) {
   const [queue, results] = [items.entries(), []];

@@ -3,7 +3,7 @@ import { fill, historyConfig } from "../scale/filled.js";
 import { importArgs, importsConfig, LARGEST_BYTES, SHAPES, upstreamWith, withTools } from "../scale/inputs.js";
 import { onBothStores } from "../scale/stores.js";
 import { peakMiB, runCommand } from "../scale/usage.js";
-import { allowed, inParallel, waiters } from "../scale/work.js";
+import { allowed, approvedTogether, inParallel, waiters } from "../scale/work.js";
 import { startGate } from "../support/gate.js";
 import { startTool } from "../support/http.js";
 import { drive, SECONDS } from "../support/measure.js";
@@ -36,6 +36,8 @@ async function rowsOn(store) {
   const data = Array.from({ length: 50 }, (_, at) => values[at % values.length]);
   await inParallel(data, (one) => allowed(gate, "billing.import", importArgs(one)));
   note("calls of 1 MiB, 32 clients; the limit", peakMiB(gate.pid));
+  await approvedTogether(gate, data.slice(0, 32));
+  note("32 calls of 1 MiB, held and then approved at once; the limit", peakMiB(gate.pid));
 
   const wide = await start(withTools(importsConfig(url), 1000));
   await inParallel(Array(3000).fill(5), (amount, at) =>

@@ -19,14 +19,13 @@ const MAX_SHARE_OF_TIME = 0.5;
 const YOUNG_BYTES = 16 * 1024 * 1024;
 
 /**
- * Left alone, V8 spends memory to save time. Call this once most modules are loaded, as a new flag voids Node's code
- * cache. Returns the function that collects garbage.
+ * Left alone, V8 spends memory to save time. Call this before the server's modules are loaded, which fills the young
+ * space. Returns the function that collects garbage.
  */
 export function holdMemoryDown(): () => void {
   for (const flag of FLAGS) setFlagsFromString(flag);
   const gc: () => void = runInNewContext("gc");
   const limitYoungSpace = youngSpaceLimiter();
-  limitYoungSpace();
   let [least, restUntil] = [heldBytes(), 0];
   function collect(): void {
     const startedAt = performance.now();

@@ -14,6 +14,10 @@ export function readActionRows(reader: Reader, ids: readonly string[]): Promise<
   return readByKeys(reader, selectByIds, ids);
 }
 
+export const selectPayloadBytes = prepared((db, id: string) =>
+  db.selectFrom("actions").select(sql<number | null>`length(payload)`.as("bytes")).where("id", "=", id),
+);
+
 export const selectDue = prepared((db, now: number, limit: number) =>
   db.selectFrom("actions").select("id").where("due", "<=", now).orderBy("due").orderBy("id").limit(limit),
 );

@@ -1,7 +1,7 @@
 import type { KeyObject } from "node:crypto";
 import { EventEmitter } from "node:events";
 import type { LogSigner } from "../evidence/checkpoint.ts";
-import { readActionRows } from "./action-queries.ts";
+import { readActionRows, selectPayloadBytes } from "./action-queries.ts";
 import { type Action, actionFrom } from "./actions.ts";
 import type { Anchor } from "./anchor.ts";
 import { Batch, type Needs, Rows } from "./batch.ts";
@@ -89,6 +89,11 @@ export class Store extends EventEmitter<Events> implements Reader {
   async action(id: string): Promise<Action | undefined> {
     const [row] = await readActionRows(this.database, [id]);
     return row && actionFrom(this.keys, row);
+  }
+
+  /** The size of what was proposed, found without reading it. 0 if there is no such action. */
+  async payloadBytes(id: string): Promise<number> {
+    return this.#written.payloadBytes(id) ?? (await this.query(selectPayloadBytes(id)))[0]?.bytes ?? 0;
   }
 
   /** In the order asked for. A row that was changed outside the gate is left out, so that it spoils no listing. */

@@ -9,7 +9,7 @@ import { onBothStores, startGate } from "../support/gate.ts";
 const CONFIG = {
   default: { review: "finance" },
   connectors: { local: { type: "caller", tools: { pay: { input: { type: "object" } } } } },
-  reviews: { finance: { pattern: "maker-checker", tiers: [{ role: "finance", count: 1 }] } },
+  reviews: { finance: { pattern: "maker-checker", tiers: [{ role: "finance", count: 1 }], assurance: "token" } },
 };
 
 onBothStores((store) => {
@@ -26,6 +26,21 @@ onBothStores((store) => {
     expect([first.items.length, read.length]).toEqual([9, 9]);
     const { body: second } = await finance.get(`/v1/inbox?cursor=${first.nextCursor}`);
     expect([second.items.length, second.nextCursor]).toEqual([2, null]);
+  });
+
+  test("approvals of large actions that arrive together open one action at a time", async () => {
+    const gate = await startGate(CONFIG, { store });
+    const [agent, finance] = [await gate.agent(), await gate.person("f@example.com", "finance")];
+    const held = [];
+    for (let n = 0; n < 4; n++) held.push((await agent.propose("local.pay", { n, note: "x".repeat(600_000) })).body);
+    const { store: opened } = gate.node.server.gate;
+    const together = [];
+    opened.on("commit", (actions) => actions.length > 0 && together.push(actions.length));
+
+    const approve = ({ id, digest }) => finance.post(`/v1/actions/${id}/decisions`, { decision: "approve", digest });
+    const replies = await Promise.all([...held, { ...held[0], id: "act_none" }].map(approve));
+    expect(replies.map(({ body }) => body.state ?? body.code)).toEqual([...Array(4).fill("approved"), "not_found"]);
+    expect(together).toEqual([1, 1, 1, 1]);
   });
 });
 

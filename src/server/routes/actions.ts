@@ -15,7 +15,9 @@ import { noteReply, readAction, settled } from "../../gate/wait.ts";
 import * as api from "../../protocol/api.ts";
 import { isWaiting } from "../../protocol/states.ts";
 import type { Action } from "../../store/actions.ts";
+import { turnFor } from "../large-calls.ts";
 import { type App, sendJson, waitOf } from "../request.ts";
+import type { Turns } from "../turns.ts";
 
 export const ActionParams = z.object({ id: api.Label });
 
@@ -30,7 +32,7 @@ const { ActionView, ProblemView } = api;
 const answers = <Success extends object>(success: Success) => ({ ...success, default: ProblemView });
 const onAction = { params: ActionParams, response: answers({ 200: ActionView }) };
 
-export function actionRoutes(app: App, gate: Gate): void {
+export function actionRoutes(app: App, gate: Gate, turns: Turns): void {
   async function answer(
     request: FastifyRequest,
     reply: FastifyReply,
@@ -94,7 +96,9 @@ export function actionRoutes(app: App, gate: Gate): void {
     "/v1/actions/:id/decisions",
     { schema: { summary: "Decide, as a person.", body: api.DecisionRequest, querystring: api.WaitQuery, ...onAction } },
     async (request, reply) => {
-      const action = await decide(gate, request.credential, request.params.id, request.body);
+      const { credential, params, body } = request;
+      if (body.decision === "approve") await turnFor(turns, request, reply, await gate.store.payloadBytes(params.id));
+      const action = await decide(gate, credential, params.id, body);
       const wait = waitOf(request, reply, request.query.wait);
       return await answer(request, reply, 200, await settled(gate, action, wait, { orPending: true }));
     },

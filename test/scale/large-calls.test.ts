@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { request } from "node:http";
 import Fastify from "fastify";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { largeBodiesInTurn } from "../../dist/server/large-bodies.js";
+import { largeBodiesInTurn } from "../../dist/server/large-calls.js";
+import { Turns } from "../../dist/server/turns.js";
 
 const LARGE = JSON.stringify("x".repeat(900_000));
 
@@ -16,7 +17,7 @@ async function startServer() {
     incoming.credential = incoming.params.name[0];
     arrived.set(incoming.params.name, incoming.raw);
   });
-  app.addHook("preParsing", largeBodiesInTurn());
+  app.addHook("preParsing", largeBodiesInTurn(new Turns()));
   app.post("/:name", ({ params: { name } }) => served.push(name) && new Promise((end) => replies.set(name, end)));
   const url = await app.listen({ host: "127.0.0.1", port: 0 });
   const until = async (holds) => {
@@ -45,6 +46,14 @@ test("large bodies take turns by caller, and small ones never wait", async () =>
   expect(served.splice(0).sort()).toEqual(["a-chunked", "a-small", "a1"]);
   for (const name of ["a1", "a2", "b1", "a3", "a4"]) await answer(name);
   expect(served).toEqual(["a2", "b1", "a3", "a4"]);
+});
+
+test("a stored call that is larger than any body still gets its turn", async () => {
+  const turns = new Turns();
+  const endFirst = turns.take("a", 100_000, () => {});
+  const second = new Promise((begin) => onTestFinished(turns.take("a", 5_000_000, () => begin("begun"))));
+  endFirst();
+  expect(await second).toBe("begun");
 });
 
 test("a sender that stalls or leaves holds nobody up for more than a turn", async () => {
