@@ -3,6 +3,7 @@ import { announceAddress } from "../gate/address.ts";
 import type { Gate } from "../gate/gate.ts";
 import { closeGate, drainGate, type NodeOptions, openGate, runGate } from "../gate/node.ts";
 import { watchTools } from "../gate/tool-changes.ts";
+import { pollWhileBrisk } from "./polling.ts";
 import type { App } from "./request.ts";
 
 /** For replies that are already written, once all work is done. */
@@ -39,6 +40,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
   try {
     watchTools(gate);
+    pollWhileBrisk(gate.store);
     // Reading a large policy takes tens of MiB for a moment, and the routes can then have the same ones.
     options.collectGarbage?.();
     app = await (await import("./app.ts")).buildApp(gate);
