@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parse } from "yaml";
@@ -9,11 +9,12 @@ const CALLS = {
   plain: ["Bash", { command: "cd app && npm test 2>&1 | tail -20" }],
   expanded: ["Bash", { command: 'for f in *.ts; do wc -l "$f"; done' }],
   search: ["Grep", { pattern: "API_KEY", output_mode: "content" }],
+  diff: ["Bash", { command: "git diff" }],
+  status: ["Bash", { command: "git status && git log --oneline -5" }],
 };
 
 /** A search must look through it, and learn from `.gitignore` that it takes neither `.env` nor `node_modules`. */
 const PROJECT = {
-  ".git/HEAD": "ref: refs/heads/main\n",
   ".gitignore": "node_modules/\ndist/\ncoverage/\n*.log\n.env\n",
   ".env": "API_KEY=sample\n",
   "node_modules/sample/index.js": "",
@@ -31,7 +32,16 @@ export default async function hook() {
     mkdirSync(dirname(join(cwd, name)), { recursive: true });
     writeFileSync(join(cwd, name), text);
   }
-  const env = { HOME: gate.dir };
+  const env = { PATH: process.env.PATH, HOME: gate.dir };
+  const git = (...args) =>
+    execFileSync("git", ["-c", "user.name=a", "-c", "user.email=a@example.com", ...args], { cwd, env });
+  for (const args of [
+    ["init", "-qb", "main"],
+    ["add", "."],
+    ["commit", "-m", "Start"],
+  ])
+    git(...args);
+  writeFileSync(join(cwd, "app/part-0/file-0.ts"), "changed");
   const tokenFile = join(gate.dir, "token");
   writeFileSync(tokenFile, gate.agentToken);
   const timesMs = {};
@@ -66,6 +76,8 @@ export default async function hook() {
     row("An allowed hook call, whole process", "plain"),
     row("The same for a line with globs and variables", "expanded"),
     row("The same for a search of a project of 50 files", "search"),
+    row("The same for `git diff`", "diff"),
+    row("The same for `git status`", "status"),
     row("The hook's report after the tool", "after"),
   ];
 }
