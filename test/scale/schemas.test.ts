@@ -1,3 +1,5 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compileExpression } from "../../dist/policy/cel/expression.js";
@@ -11,6 +13,9 @@ function validatorsOf(...inputs) {
   const source = JSON.stringify({ default: "allow", connectors: { app: { type: "caller", tools } } });
   return Array.from(compilePolicy({ source, file: "a.yaml", pins: {} }, {}).tools.values(), (tool) => tool.validate);
 }
+
+/** A million of `a` and `b` in no order, which no cache of states can follow. */
+const noise = Array.from(createHash("shake128", { outputLength: 1e6 }).digest(), (byte) => "ab"[byte % 2]).join("");
 
 const { alternatives: patterns } = fc.letrec((tie) => {
   const atom = fc.constantFrom("a", "b", ".", "\\w", "\\W", "[^a]", "[a🙂]", "\\s", "🙂", "é");
@@ -44,7 +49,7 @@ test("a pattern with lookaround matches what JavaScript's engine matches", () =>
 
 test("a counted character matches what JavaScript's engine matches", () => {
   const count = fc.constantFrom("", "?", "*", "{5}", "{0,5}", "{1,6}", "{5,7}", "{6,}");
-  const run = fc.tuple(fc.constantFrom("a", "[ab]", ".", "🙂"), count).map((parts) => parts.join(""));
+  const run = fc.tuple(fc.constantFrom("a", "[ab]", ".", "🙂", "(?:🙂|(b|\\n))"), count).map((parts) => parts.join(""));
   const frames = ["X", "^X$", "bXbY", "^(?:Xb)+$", "^(?:X){2}Y$", "b(?=X$)Y", "(?<=bX)Yb", "(?<!X)b(?!Y)"];
   const text = fc.string({ unit: fc.constantFrom("a", "aaa", "aaaaa", "b", "b", "🙂", "\n"), maxLength: 12 });
   const agrees = (frame, x, y, texts) => {
@@ -59,14 +64,38 @@ test("a counted character matches what JavaScript's engine matches", () => {
 test("a large count costs a long text nothing more, and patterns past the limit on steps refuse the call", () => {
   const long = "ab".repeat(500_000);
   const judge = (pattern, ...texts) => validatorsOf({ properties: { a: { items: { pattern } } } })[0]({ a: texts });
-  for (const pattern of ["(?=a)[ab]{1,5000}c", "a[ab]{999}c", "^.{1,1000001}c"]) {
+  for (const pattern of ["(?=a)[ab]{1,5000}c", "a[ab]{999}c", "^(.|\\n){1,1000001}c"]) {
     expect(judge(pattern, `${long}c`)).toBeUndefined();
     expect(judge(pattern, long)).toMatch(/^args.a.0 must match/);
   }
   const tooMuch = "args has too much text to match against the schema's patterns.";
-  expect(judge("(?:a|b){1,500}c", ...Array(100).fill(`${long.slice(0, 10_000)}c`))).toBe(tooMuch);
-  expect(judge("(?i)[ab]{1,500}c", long)).toBe(tooMuch);
-  expect(judge("(?i)[ab]{1,500}c", "ABC")).toBeUndefined();
+  expect(judge("(?:ab|b){1,500}c", ...Array(100).fill(`${long.slice(0, 10_000)}c`))).toBe(tooMuch);
+  for (const pattern of ["(?i)a[ab]{200}[cd]", "a(([ab]{9}){9}){2}[cd]"]) expect(judge(pattern, noise)).toBe(tooMuch);
+  for (const pattern of ["(?i)^[a-z]{1,255}$", "^[\\w\\_ ]{1,1000}$", "^[\\p{L}\\@]{1,64}$", "^(\\w+ ?){1,50}$"]) {
+    expect(judge(pattern, ...Array(5000).fill("Ab".repeat(25)))).toBeUndefined();
+  }
+});
+
+test("a call's conditions share a limit on steps, which denies it and which plain text of any size stays under", () => {
+  const judgeBy = (...patterns) => {
+    const when = (pattern) => `args.text.matches(${JSON.stringify(pattern)})`;
+    const rules = patterns.map((one, at) => ({ name: `r${at}`, tools: ["app.t"], when: when(one), then: "deny" }));
+    const tools = { t: { input: { properties: { text: { type: "string" } }, required: ["text"] } } };
+    const source = JSON.stringify({ default: "allow", connectors: { app: { type: "caller", tools } }, rules });
+    const policy = compilePolicy({ source, file: "a.yaml", pins: {} }, {});
+    return (text) => policy.classify({ tool: policy.tools.get("app.t"), args: { text }, agent: "a", now: 0 });
+  };
+  const tooMuch = { kind: "deny", reason: expect.stringContaining("too much text to match") };
+  const costly = Array.from({ length: 12 }, (_, at) => `a[ab]{${200 + at}}[cd]`);
+  const one = judgeBy(costly[0]);
+  expect(one(noise)).toMatchObject(tooMuch);
+  expect(one(noise.slice(0, 5000)).kind).toBe("proceed");
+  expect(one(`${"a".repeat(201)}c`)).toMatchObject({ kind: "deny", rules: ["r0"] });
+  expect(judgeBy(...costly)(noise.slice(0, 5000))).toMatchObject(tooMuch);
+
+  const prose = "".padEnd(1_000_000, readFileSync("LICENSE", "utf8"));
+  const usual = ["(?i)password.{0,100}\\d{9}", "\\b[A-Za-z0-9+/]{80}\\b", "[\\w.]{1,64}@[\\w.]{1,255}\\.(ru|su)\\b"];
+  expect(judgeBy(...usual, "(?i)\\b(drop|truncate|alter)\\s+(database|index)\\b")(prose).kind).toBe("proceed");
 });
 
 test("a pattern matches what JavaScript's engine matches, whichever engine takes it", () => {

@@ -24,6 +24,7 @@ export interface Expression {
   variables: string[];
   /** The named lists that it reads. */
   lists: string[];
+  callsMatches: boolean;
   evaluate(variables: Variables): CelValue | Failure;
 }
 
@@ -56,6 +57,7 @@ function compile(source: string): Expression | Failure {
     reads,
     variables: [...reads].filter((path) => !path.includes(".")),
     lists: [...reads].flatMap((path) => /^lists\.([^.]+)$/.exec(path)?.[1] ?? []),
+    callsMatches: nodes.some(({ exprKind }) => exprKind.case === "callExpr" && exprKind.value.function === "matches"),
     evaluate(variables) {
       const value = run(variables);
       return isCelError(value) ? new Failure(describeFault(value, nodes)) : value;

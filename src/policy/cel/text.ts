@@ -1,5 +1,6 @@
 import { type CelFunc, CelScalar, celMethod } from "@bufbuild/cel";
 import { compileRe2, type Pattern, RE2_HELP } from "../schema/patterns.ts";
+import { TooManySteps } from "../schema/steps.ts";
 import { PlainFault } from "./values.ts";
 
 const { BOOL, STRING } = CelScalar;
@@ -36,10 +37,17 @@ export const TEXT_METHODS: CelFunc[] = (
 export function compileMatcher(source: string): Pattern {
   const pattern = compileRe2(source);
   if (!pattern) throw new PlainFault(`a pattern ${RE2_HELP}`);
+  const matches = (text: string) => {
+    try {
+      return pattern.test(text);
+    } catch (error) {
+      throw error instanceof TooManySteps ? new PlainFault("there is too much text to match against a pattern") : error;
+    }
+  };
   return {
     test(text) {
-      const [found, other] = [pattern.test(text), composed(text)];
-      if (other === text || pattern.test(other) === found) return found;
+      const [found, other] = [matches(text), composed(text)];
+      if (other === text || matches(other) === found) return found;
       throw new PlainFault("a pattern's answer depends on how a text is composed. Send it in Unicode's NFC");
     },
   };

@@ -63,7 +63,7 @@ function build(pattern: AST.Pattern, unicode: boolean): State {
   }
 
   function repeat({ element: body, min, max }: AST.Quantifier, next: State, backwards: boolean): State {
-    if (body.type.startsWith("Character") && (max === Infinity ? min : max) > MAX_WRITTEN_OUT) {
+    if (isOneCharacter(body) && (max === Infinity ? min : max) > MAX_WRITTEN_OUT) {
       grow(min);
       const counted = count(takesOf(body), Math.max(min, 1), max, next);
       return min === 0 ? state([next, counted]) : counted;
@@ -82,6 +82,12 @@ function build(pattern: AST.Pattern, unicode: boolean): State {
   }
 
   return either(pattern, END, false);
+}
+
+/** `(.|\n)` is as much a class as `[^\r]` is. */
+function isOneCharacter(node: AST.Element): boolean {
+  if (node.type !== "Group" && node.type !== "CapturingGroup") return node.type.startsWith("Character");
+  return node.alternatives.every(({ elements }) => elements.length === 1 && elements.every(isOneCharacter));
 }
 
 function state(next: State[], takes?: State["takes"], holds?: State["holds"]): State {

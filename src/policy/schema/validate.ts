@@ -3,7 +3,7 @@ import { isJsonObject, type Json, type JsonObject } from "../../protocol/json.ts
 import { excerpt, suggest } from "../wording.ts";
 import { ajvFor, errorsOf } from "./ajv.ts";
 import { type Shape, unescapePointer } from "./shape.ts";
-import { TooManySteps, withStepLimit } from "./walk.ts";
+import { stepLimit, TooManySteps } from "./steps.ts";
 
 export type Validator = (args: JsonObject) => string | undefined;
 
@@ -28,6 +28,7 @@ export function compileValidator(schema: JsonObject, secrets: readonly string[],
   const accepts = ajv.getSchema(key) as ValidateFunction;
   const fits: Fits = (pointer, value) => ajv.getSchema(key + pointer)?.(value) === true;
   return (args) => {
+    const withStepLimit = stepLimit();
     let fault: Fault | undefined;
     try {
       fault = withStepLimit(() => {

@@ -1,3 +1,5 @@
+import { spendSteps } from "./steps.ts";
+
 /** A part of a pattern's automaton. A `tick` counts the characters read, and no two passes over a text share one. */
 export interface State {
   reachedAt: number;
@@ -16,27 +18,7 @@ export interface Subject {
 
 export const END: State = { reachedAt: -1, takes: undefined, holds: undefined, next: [] };
 
-/** For all the patterns of one value together. A step is one state at one character. */
-const MAX_STEPS = 30_000_000;
-let stepsLeft = Infinity;
 let nextTick = 0;
-
-export class TooManySteps extends Error {}
-
-/** Throws TooManySteps if the patterns that `work` matches take too long. */
-export function withStepLimit<Result>(work: () => Result): Result {
-  stepsLeft = MAX_STEPS;
-  try {
-    return work();
-  } finally {
-    stepsLeft = Infinity;
-  }
-}
-
-export function spendSteps(count: number): void {
-  stepsLeft -= count;
-  if (stepsLeft < 0) throw new TooManySteps();
-}
 
 /**
  * Follows all paths at once, and says whether one reaches the end. Given `ends`, it reads on instead, and puts a 1 at
