@@ -1,23 +1,20 @@
 import { Transform } from "node:stream";
 import type { FastifyReply, FastifyRequest, preParsingHookHandler } from "fastify";
-import { MAX_BODY_BYTES } from "../protocol/json.ts";
+import { LARGE_CALL_BYTES, MAX_BODY_BYTES } from "../protocol/json.ts";
 import type { Turns } from "./turns.ts";
-
-/** Smaller calls never wait. */
-const LARGE_BYTES = 64 * 1024;
 
 /** Large bodies take turns, and meanwhile the rest of each waits in its socket. */
 export function largeBodiesInTurn(turns: Turns): preParsingHookHandler {
   return ({ headers, credential }, reply, payload, done) => {
     const most = headers["transfer-encoding"] ? MAX_BODY_BYTES : Number(headers["content-length"] ?? 0);
     // Past the limit, it is refused unread.
-    if (most <= LARGE_BYTES || most > MAX_BODY_BYTES) return done();
+    if (most <= LARGE_CALL_BYTES || most > MAX_BODY_BYTES) return done();
     let read = 0;
     const paced = new Transform({
       transform(chunk: Buffer, _encoding, pass) {
-        const wasSmall = read <= LARGE_BYTES;
+        const wasSmall = read <= LARGE_CALL_BYTES;
         read += chunk.length;
-        if (!wasSmall || read <= LARGE_BYTES) return pass(null, chunk);
+        if (!wasSmall || read <= LARGE_CALL_BYTES) return pass(null, chunk);
         reply.raw.once(
           "close",
           turns.take(credential, most, () => pass(null, chunk)),
@@ -30,6 +27,6 @@ export function largeBodiesInTurn(turns: Turns): preParsingHookHandler {
 
 /** For a small request that opens a stored call of this size. Never resolves if the caller leaves first. */
 export function turnFor(turns: Turns, request: FastifyRequest, reply: FastifyReply, bytes: number) {
-  if (bytes <= LARGE_BYTES) return undefined;
+  if (bytes <= LARGE_CALL_BYTES) return undefined;
   return new Promise<void>((begin) => reply.raw.once("close", turns.take(request.credential, bytes, begin)));
 }

@@ -1,6 +1,5 @@
 import { MAX_BODY_BYTES } from "../protocol/json.ts";
 
-/** On its way to the store and the tool, a call takes some twenty times its size. */
 const BYTES_AT_ONCE = MAX_BODY_BYTES;
 /** A turn is counted in ticks, so that it stretches while the node is busy. */
 const TICK_MS = 10;

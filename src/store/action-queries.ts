@@ -14,12 +14,23 @@ export function readActionRows(reader: Reader, ids: readonly string[]): Promise<
   return readByKeys(reader, selectByIds, ids);
 }
 
+/** Neither database has to read a payload to tell its size. */
+const PAYLOAD_BYTES = sql<number>`coalesce(length(payload), 0)`.as("bytes");
+
 export const selectPayloadBytes = prepared((db, id: string) =>
-  db.selectFrom("actions").select(sql<number | null>`length(payload)`.as("bytes")).where("id", "=", id),
+  db.selectFrom("actions").select(PAYLOAD_BYTES).where("id", "=", id),
 );
 
-export const selectDue = prepared((db, now: number, limit: number) =>
-  db.selectFrom("actions").select("id").where("due", "<=", now).orderBy("due").orderBy("id").limit(limit),
+export const selectDue = prepared((db, now: number, afterDue: number, afterId: string, limit: number) =>
+  db
+    .selectFrom("actions")
+    .select(["id", "due", PAYLOAD_BYTES])
+    .where("due", "<=", now)
+    .where(sql<boolean>`(due, id) > (${afterDue}, ${afterId})`)
+    .orderBy("due")
+    .orderBy("id")
+    .limit(limit)
+    .$narrowType<{ due: number }>(),
 );
 
 /** Takes a row that cannot be trusted out of the sweeper's way. */
