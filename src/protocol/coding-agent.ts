@@ -70,6 +70,8 @@ export type GitPrint = {
   as: "log" | "show" | "diff" | "staged" | "any";
   /** The most commits. */
   count?: number;
+  /** Options that pick among the commits. */
+  filters?: string[];
   /** Before any `--`: revisions, or files that exist. */
   operands: string[];
   /** After it. */

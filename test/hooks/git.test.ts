@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { base, callOf, compile, home, word } from "./classify.ts";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { base, callOf, compile, home, policyOf, word } from "./classify.ts";
 
 const preset = compile(readFileSync("presets/coding-agent.yaml", "utf8"));
 
@@ -13,7 +13,8 @@ function repository(name: string, script: string) {
   const setUp = `git init -qb main ${name}; cd ${name}; git config user.name A; git config user.email a@example.com
     save() { git add -A; git commit -qm "$1"; git tag "$1"; }; mkdir src; echo a > src/a.ts; save start; ${script}`;
   expect(run(setUp, base)).toMatchObject({ status: 0 });
-  const verdict = async (command: string) => word(preset.classify(await callOf(preset, "Bash", { command }, folder)));
+  const verdict = async (command: string, policy = preset) =>
+    word(policy.classify(await callOf(policy, "Bash", { command }, folder)));
   return { folder, run, verdict };
 }
 
@@ -22,9 +23,9 @@ const LINES = `git log|git log -p|git log -p -1|git log -p -n 3|git log --patch 
   git show added -- src|git show HEAD:src/a.ts|git show start..HEAD|git -C src show added|cd src && git log -p
   git diff|git diff HEAD|git diff start|git diff added|git diff --cached|git diff --staged start|git diff start added
   git diff start..added|git diff start...HEAD|git diff --name-only start added|git diff src/a.ts|git -C src diff
-  git diff start added -- src|git -C src diff start added|git -C src diff --cached|git status|git status -vv`.split(
-  /\s*[|\n]\s*/,
-);
+  git diff start added -- src|git -C src diff start added|git -C src diff --cached|git status|git status -vv
+  git diff src/*.ts|git diff '*.ts'|git diff -R --diff-filter=M|git log -p -1 --no-merges|git log -p -1 --grep added
+  git log -p -1 --skip=1|git log -p --author=B|git log -p --follow src/a.ts`.split(/\s*[|\n]\s*/);
 const ADD = "echo KEY=sk_live_1 > .env; save added";
 const LATER = "echo b >> src/a.ts; save later; echo c >> src/a.ts";
 
@@ -40,6 +41,54 @@ test.each([
     const { status, stdout } = run(line);
     expect([line, status, await verdict(line)]).toEqual([line, 0, stdout.includes("sk_live") ? "hold" : "allow"]);
   }
+});
+
+const CRLF = "git config core.autocrlf true; printf 'KEY=sk_live_1\\r\\n' > .env; save added";
+const MERGE = `git switch -qc topic; echo b > b; save b; git switch -q main; ${ADD}; git switch -q topic; git merge -q main`;
+
+test.each([
+  ["crlf", `${CRLF}; ${LATER}`],
+  ["crlf-edited", `${CRLF}; ${LATER}; printf 'KEY=sk_live_2\\r\\n' > .env`],
+  ["link", `ln -s sk_live .env; save added; ${LATER}`],
+  ["skipped", `${ADD}; ${LATER}; git update-index --skip-worktree .env; echo KEY=sk_live_2 > .env`],
+  ["assumed", `${ADD}; ${LATER}; git update-index --assume-unchanged .env; echo KEY=sk_live_2 > .env`],
+  ["merge", MERGE],
+  ["merge-edited", `${MERGE}; echo KEY=sk_live_2 > .env; git commit -qa --amend --no-edit`],
+  ["unborn", "rm -rf .git; git init -q; echo KEY=sk_live_1 > .env; git add src"],
+  ["worktree", `${ADD}; ${LATER}; mv ../worktree ../trunk; git worktree add -q ../worktree`],
+])("in a checkout of the kind %s, git is held exactly when it would print a .env", async (name, script) => {
+  const { run, verdict } = repository(name, script);
+  for (const words of ["diff", "diff HEAD", "diff --cached", "show", "log -p -1", "log -p -1 --first-parent"]) {
+    const line = `git ${words}`;
+    expect([line, await verdict(line)]).toEqual([line, run(line).stdout.includes("sk_live") ? "hold" : "allow"]);
+  }
+});
+
+test("what the folder's repository cannot answer is held, unless the line names the files", async () => {
+  const policy = policyOf("allow", '  - { name: env, tools: [dev.read], path: ["**/.env"], then: { review: me } }');
+  const { run, verdict } = repository("elsewhere", "echo K=1 > .env; mkdir ../empty; echo b > ../b.ts");
+  const held = ["diff --no-index src .", "diff ../empty .", "--git-dir=../x show", "diff --submodule=diff"];
+  const allowed = ["diff --no-index src ../empty", "diff ../b.ts src/a.ts", "diff /dev/null src/a.ts", "show"];
+  for (const words of [...held, ...allowed]) {
+    expect([words, await verdict(`git ${words}`, policy)]).toEqual([words, held.includes(words) ? "hold" : "allow"]);
+  }
+  run("git config core.repositoryFormatVersion 9");
+  for (const line of ["git diff", "git show"]) expect(await verdict(line)).toBe("hold");
+  run("rm -rf .git");
+  expect([await verdict("git diff"), await verdict("git diff src .")]).toEqual(["allow", "hold"]);
+});
+
+test("a git too old to be told not to fetch starts no alias for a missing object", async () => {
+  const { folder, verdict } = repository(
+    "partial",
+    `mkdir bin; printf '#!/bin/sh\\nunset GIT_NO_LAZY_FETCH; exec %s "$@"' "$(command -v git)" > bin/git; chmod +x bin/git
+    rm .git/objects/$(git rev-parse HEAD^{tree} | sed 's|..|&/|'); git config remote.origin.promisor true
+    git config remote.origin.url none::x; git config alias.remote-none "!touch $PWD/ran"`,
+  );
+  const { PATH } = process.env;
+  vi.stubEnv("PATH", `${folder}/bin:${PATH}`);
+  onTestFinished(() => void vi.stubEnv("PATH", PATH));
+  expect([await verdict("git show"), existsSync(join(folder, "ran"))]).toEqual(["hold", false]);
 });
 
 test("a command whose words do not tell what it prints is held only if the repository ever held a guarded file", async () => {

@@ -11,9 +11,12 @@ const MAX_HASHED_BYTES = 1024 * 1024;
  * program that they name: no monitor, merge driver, signature check or fetch, and no filter, which reading a working file would.
  */
 const SETTINGS = ["core.fsmonitor=false", "log.diffMerges=separate", "log.showRoot=true", "diff.relative=false"];
-const ENVIRONMENT = { GIT_ALLOW_PROTOCOL: "none", GIT_NO_LAZY_FETCH: "1", GIT_OPTIONAL_LOCKS: "0" };
+/** Git runs `git remote-NAME` for a protocol, and no alias can have `_` in its name. */
+const ENVIRONMENT = { GIT_ALLOW_PROTOCOL: "_", GIT_NO_LAZY_FETCH: "1", GIT_OPTIONAL_LOCKS: "0" };
 const NAMES = ["--name-only", "-z", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules"];
-const LOG = ["log", "--format=", "--no-show-signature", "-m", ...NAMES];
+const LOG = ["log", "--format=", "--no-show-signature", ...NAMES];
+/** What `ls-files --debug` says of one file. */
+const INDEXED = /([^\0]+)\0 {2}ctime: (\d+):(\d+)\n(?:.*\n){3} {2}size: (\d+)\t.*\n/g;
 
 class Unanswered extends Error {}
 
@@ -24,11 +27,14 @@ export function printedByGit(
   isGuarded: (path: string) => boolean,
   deadline: number,
 ): string[] | undefined {
-  const top = topOf(folder);
-  if (top === undefined) return [];
-  const isFile = (word: string) => !print.paths && fs.existsSync(under(folder, word));
-  const revisions = print.operands.filter((word) => !isFile(word));
-  const paths = print.paths ?? print.operands.filter(isFile);
+  const isPath = (word: string) => !print.paths && (/^[^:{]*\*/.test(word) || fs.existsSync(under(folder, word)));
+  const revisions = print.operands.filter((word) => !isPath(word));
+  const paths = print.paths ?? print.operands.filter(isPath);
+  // Where a repository does not hold both of two paths, git compares them as they are. Files are judged by their names.
+  const isFile = (path: string) => fs.existsSync(under(folder, path)) && !fs.existsSync(`${under(folder, path)}/`);
+  const comparesFiles = () => paths.length === 2 && paths.every(isFile);
+  const top = topOf(folder) ?? (fs.existsSync(under(folder, "HEAD")) ? folder : undefined);
+  if (top === undefined) return paths.length !== 2 || comparesFiles() ? [] : undefined;
 
   /** Undefined if git refuses. */
   const ask = (...args: string[]) => {
@@ -36,19 +42,25 @@ export function printedByGit(
     const limits = paths.length > 0 || args[0] === "log" ? paths : [":/"];
     return run(folder, [...args, "--", ...limits], deadline);
   };
-  const edited = () =>
-    (ask("ls-files", "--stage", "--full-name", "-z") ?? []).flatMap((row) => {
+  const edited = () => {
+    const differing = ask("ls-files", "--stage", "-v", "--full-name", "-z")?.flatMap((row) => {
       const name = row.slice(row.indexOf("\t") + 1);
-      return isGuarded(under(top, name)) && !hasBlobId(under(top, name), row.split(" ")[1]) ? name : [];
+      // The other tags mark files that git was told not to look at.
+      const isCompared = /^[HM]/.test(row) && isGuarded(under(top, name));
+      return isCompared && !hasBlobId(under(top, name), row.split(" ")[2]) ? name : [];
     });
+    return differing?.length ? touchedOf(top, differing, deadline) : differing;
+  };
   const staged = (against: string) => ask("diff-index", "--cached", ...NAMES, against);
 
   function selected(): string[] | undefined {
-    const { as, count } = print;
+    const { as, count, filters = [] } = print;
     if (as === "any" || revisions.some((word) => word.startsWith("-"))) return undefined;
     if (as === "log" || as === "show") {
       const walk = count === undefined ? (as === "show" ? ["--no-walk"] : []) : [`--max-count=${count}`];
-      return ask(...LOG, ...walk, ...revisions);
+      // Unless a parent is singled out, `show` prints of a merge what differs from them all, and `log` nothing.
+      const merges = filters.includes("--first-parent") ? ["-m"] : as === "show" ? ["-c"] : [];
+      return ask(...LOG, ...merges, ...walk, ...filters, ...revisions);
     }
     const sides = revisions.flatMap((word) => word.split(/\.{2,3}/).map((side) => side || "HEAD"));
     const [first, second, third] = sides;
@@ -57,18 +69,22 @@ export function printedByGit(
       return ask("diff-tree", "-r", ...NAMES, ...(revisions[0]?.includes("...") ? ["--merge-base"] : []), ...sides);
     }
     if (as === "staged") return staged(first ?? "HEAD");
-    return first === undefined ? edited() : staged(first)?.concat(edited());
+    return first === undefined ? edited() : both(staged(first), edited());
   }
 
   try {
     // A revision that git refuses now may exist once an earlier command of the line has run.
-    const names = selected() ?? [ask(...LOG, "--all", "--reflog"), ask("ls-files", "--full-name", "-z")].flat();
-    return [...new Set(names)].flatMap((name) => (name && isGuarded(under(top, name)) ? under(top, name) : []));
+    const names = selected() ?? both(ask(...LOG, "-m", "--all", "--reflog"), ask("ls-files", "--full-name", "-z"));
+    // The command may get further than the hook, as under the account that owns the repository.
+    if (!names) return comparesFiles() ? [] : undefined;
+    return [...new Set(names)].flatMap((name) => (isGuarded(under(top, name)) ? under(top, name) : []));
   } catch (error) {
     if (error instanceof Unanswered) return undefined;
     throw error;
   }
 }
+
+const both = (some?: string[], others?: string[]) => some && others && [...some, ...others];
 
 function topOf(folder: string): string | undefined {
   if (fs.existsSync(under(folder, ".git"))) return folder;
@@ -88,6 +104,21 @@ function run(folder: string, args: string[], deadline: number): string[] | undef
   // A failure after some output, as at a part of history that would have to be fetched, leaves the rest unknown.
   if (error || (status !== 0 && stdout !== "")) throw new Unanswered();
   return status === 0 ? stdout.split("\0").filter(Boolean) : undefined;
+}
+
+/**
+ * Line ends, a filter or a link make an unchanged file differ from its blob. Like git, this takes a file to be unchanged
+ * while it has the size and the time of change that the index noted.
+ */
+function touchedOf(top: string, names: string[], deadline: number): string[] {
+  const literal = names.map((name) => `:(literal)${name}`);
+  const listing = run(top, ["ls-files", "--debug", "-z", "--", ...literal], deadline)?.join("\0") ?? "";
+  const touched = new Set(names);
+  for (const [, name = "", seconds, nanos = "", size] of listing.matchAll(INDEXED)) {
+    const stats = fs.lstatSync(under(top, name), { bigint: true, throwIfNoEntry: false });
+    if (`${stats?.ctimeNs} ${stats?.size}` === `${seconds}${nanos.padStart(9, "0")} ${size}`) touched.delete(name);
+  }
+  return [...touched];
 }
 
 /** Whether a working file is byte for byte the blob. */

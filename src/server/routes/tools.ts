@@ -21,6 +21,7 @@ const Sieve = z.object({
   git: z.object({
     as: z.enum(["log", "show", "diff", "staged", "any"]),
     count: z.int().optional(),
+    filters: Texts.optional(),
     operands: Texts,
     paths: Texts.optional(),
   }),

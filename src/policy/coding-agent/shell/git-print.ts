@@ -1,14 +1,20 @@
 import type { GitPrint } from "../../../protocol/coding-agent.ts";
 import { GIT_LISTS, GIT_PATCH_OPTION, GIT_PRINTS, GIT_REPORTS, GIT_VERBOSE } from "../../../protocol/git.ts";
 import { readOptions } from "./options.ts";
-import { type Arg, literal } from "./types.ts";
+import { type Arg, literal, setOf } from "./types.ts";
 
-const SUMMARY = /^(-s|--(no-patch|quiet|name-only|name-status|(short|num)?stat|summary|raw)(=.*)?)$/;
+const SUMMARY = /^(-s|--(no-patch|quiet|name-only|name-status|(short|num|dir)?stat|(compact-)?summary|raw)(=.*)?)$/;
 /** With an option that is not listed, such as one that picks other commits, a command may print anything. */
 const OPTIONS = `p u w b W M? U? n: patch unified? max-count: cached staged stat? numstat shortstat summary check binary
   color? no-color color-words? word-diff? oneline graph decorate? no-decorate format? pretty? date: abbrev-commit reverse
   ignore-all-space ignore-space-change ignore-blank-lines function-context find-renames? no-renames no-ext-diff
-  no-prefix patience histogram minimal exit-code`;
+  no-prefix patience histogram minimal exit-code R a text ignore-space-at-eol ignore-cr-at-eol color-moved? no-textconv
+  full-index abbrev? diff-algorithm: src-prefix: dst-prefix:`;
+/** These leave files out, which in a log would change the commits that a count reaches. */
+const DIFF_OPTIONS = "diff-filter: relative? ignore-submodules?";
+/** The hook passes these on. */
+const FILTERS = "merges no-merges first-parent follow author: committer: grep: since: after: until: before: skip:";
+const FILTER_NAMES = setOf(FILTERS.replaceAll(":", ""));
 
 /** `words` start at the subcommand. Undefined for a command that prints no file's lines. */
 export function readGitPrint(words: readonly Arg[]): GitPrint | undefined {
@@ -32,16 +38,27 @@ export function readGitPrint(words: readonly Arg[]): GitPrint | undefined {
   const counted = before.map((word) =>
     /^-\d+$/.test(word.text) ? { ...word, text: `-n${word.text.slice(1)}` } : word,
   );
-  const options = before.every(isText) ? readOptions(counted, OPTIONS, true) : undefined;
+  const isDiff = command === "diff";
+  // As a pathspec, `src/*.ts` takes all that the shell's expansion does.
+  const isKnown = (word: Arg) =>
+    isText(word) || (isDiff && end === -1 && word.kind === "glob" && /^\w/.test(word.text));
+  const spec = `${OPTIONS} ${isDiff ? DIFF_OPTIONS : FILTERS}`;
+  const options = before.every(isKnown) ? readOptions(counted, spec, true) : undefined;
   const count = options?.all.findLast(([name]) => name === "n" || name === "max-count")?.[1]?.text;
   if (!options || !(isPlain || command === "log") || !/^\d{1,9}$/.test(count ?? "0")) {
     return { as: "any", operands: [], paths };
   }
-  const isStaged = command === "diff" && (options.given.has("cached") || options.given.has("staged"));
+  const isStaged = isDiff && (options.given.has("cached") || options.given.has("staged"));
+  const filters = options.all.flatMap(([name, value]) =>
+    FILTER_NAMES.has(name) ? `--${name}${value ? `=${value.text}` : ""}` : [],
+  );
+  // Without its paths, the same options would pick other commits.
+  const lacksPaths = end !== -1 && !paths;
+  if (lacksPaths && filters.length > 0) return { as: "any", operands: [] };
   return {
     as: isStaged ? "staged" : command,
-    // Without its paths, the same count would end at later commits.
-    count: count === undefined || (end !== -1 && !paths) ? undefined : Number(count),
+    count: count === undefined || lacksPaths ? undefined : Number(count),
+    filters,
     operands: options.rest.map(({ text }) => text),
     paths: end === -1 ? undefined : (paths ?? []),
   };

@@ -145,12 +145,20 @@ function stringsIn({ kind, text }: Arg): Arg[] {
   return [...new Set(strings.map((match) => match[2] ?? ""))].map(literal);
 }
 
-function gitFiles({ words, use }: Operands, git: GitLine): FileUse[] {
+function printedFiles({ operands, has, use }: Operands, git: GitLine): FileUse[] {
   const print = readGitPrint(git.rest);
-  const printed = print ? sieved(use([literal(".")], "read", true), { git: print }) : [];
+  if (!print) return [];
+  if (has(/^--no-index$/)) return use(operands, "read", true);
+  // The hook asks only the folder's own repository.
+  if (has(/^--(git-dir|work-tree|submodule=diff)/)) return use([ANY_WORDS], "read");
+  return sieved(use([literal(".")], "read", true), { git: print });
+}
+
+function gitFiles(line: Operands, git: GitLine): FileUse[] {
+  const { words, use } = line;
   const entered = git.folders.length > 0 ? use([literal(".")], "read") : [];
   const writes = GIT_WRITERS.has(git.rest[0]?.text ?? "") ? use(words, "write") : [];
-  return [...known([...entered, ...use(words, "read"), ...writes]), ...printed];
+  return [...known([...entered, ...use(words, "read"), ...writes]), ...printedFiles(line, git)];
 }
 
 function readerFiles({ program, words, has, use }: Operands): FileUse[] {
