@@ -5,6 +5,7 @@ import { approverAt, giversOf, holdsPasskey } from "./approvers.ts";
 import { callOf } from "./draft.ts";
 import type { Gate, Moment } from "./gate.ts";
 import { personAt } from "./people.ts";
+import { readingsOf } from "./respell.ts";
 import { toolOf } from "./tools.ts";
 
 type Call = Pick<Action, "tool" | "agent" | "requester"> & {
@@ -14,6 +15,7 @@ type Call = Pick<Action, "tool" | "agent" | "requester"> & {
 export function authorityOver(gate: Gate, moment: Moment, action: Call): Authority {
   const { records } = moment;
   const policy = gate.policy(records);
+  let readings: ReturnType<typeof readingsOf> | undefined;
   return {
     approver: (email, votedAt) => approverAt(moment, email, votedAt),
     holdsPasskey: (email, passkey) => holdsPasskey(moment, email, passkey),
@@ -25,12 +27,14 @@ export function authorityOver(gate: Gate, moment: Moment, action: Call): Authori
       // The conditions are about calls, and are tried on each one that the envelope would cover.
       if (tool.envelope) return false;
       const { args, sight } = action.payload.value;
-      const call = { ...callOf(moment, policy, tool, action, args), ...sight };
+      readings ??= readingsOf({ ...callOf(moment, policy, tool, action, args), ...sight });
       // A role that bars a person goes on barring them once it is stale.
       const known = lastRolesOf(personAt(moment, approver.email));
       const roleSets = known.length === approver.roles.length ? [known] : [approver.roles, known];
-      return roleSets.some((roles) =>
-        namesOf(approver).some((email) => policy.conflicted(review, call, { ...approver, email, roles })),
+      return readings(approver).some((call) =>
+        roleSets.some((roles) =>
+          namesOf(approver).some((email) => policy.conflicted(review, call, { ...approver, email, roles })),
+        ),
       );
     },
     limit(tier, role, email, standIn) {

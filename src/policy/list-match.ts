@@ -90,7 +90,7 @@ export function eitherWay<Result>(work: () => Result): Result[] {
 }
 
 /** What the usual spellings of one name, account or address have in common. */
-function skeletonOf(text: string): string {
+export function skeletonOf(text: string): string {
   if (/^[A-Za-z1-9][A-Za-z\d]*$/.test(text)) return text.toUpperCase();
   const letters = text
     // A character at a time, since normalizing a whole text sorts its marks in quadratic time.

@@ -169,6 +169,21 @@ onBothStores((store) => {
     for (const who of [checker, deputy]) expect((await who.approve(action)).body.detail).toContain("conflict");
   });
 
+  test("no spelling of a person's address or account gets round a conflict of interest", async () => {
+    const conflicts = ["args.order == approver.email", "args.order == approver.attributes.iban"];
+    const { gate, agent, checker } = await shopWith({ conflicts });
+    await gate.cli("person", "attributes", checker.email, "iban=DE89 3704 0044");
+    const approve = async (order) => {
+      const { body: action } = await agent.propose("billing.refund", { order, amount: 500 });
+      return (await checker.approve(action)).body;
+    };
+    const wide = checker.email.replace("@", "\uFF20");
+    for (const order of [checker.email.toUpperCase(), ` ${checker.email}\n`, wide, "de8937040044", "DE89-3704-0044"]) {
+      expect((await approve(order)).detail, order).toContain("conflict");
+    }
+    for (const order of [`x${checker.email}`, "DE89 3704 0045"]) expect((await approve(order)).state).toBe("executed");
+  });
+
   test("a deputy has the giver's seat and limit, for the period, and cannot pass them on", async () => {
     const { gate, checker, refund } = await shopWith(twoSeats, (config) => {
       config.approvalLimits = { roles: { finance: { EUR: 1000 } } };
