@@ -1,4 +1,6 @@
-import { openStore, type StoreLocation } from "../store/open.ts";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { openStore, SQLITE_FILE, type StoreLocation } from "../store/open.ts";
 import type { Doubt, Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { rememberHolders, revokeAgain } from "./audit/revocations.ts";
@@ -20,7 +22,8 @@ const EXPLANATIONS: Record<Doubt, string> = {
 const WENT_BACK = "The gate's store was put back to an earlier time.";
 
 export async function openGateStore(location: StoreLocation, clock?: () => number): Promise<Store> {
-  const { dataDir } = location;
+  const { dataDir, databaseUrl } = location;
+  if (databaseUrl === undefined) refuseSecondStore(dataDir);
   const store = await openStore(location, { onDoubt: (tx, doubt) => onDoubt(tx, doubt, dataDir), clock });
   try {
     rememberHolders(store, dataDir);
@@ -29,6 +32,17 @@ export async function openGateStore(location: StoreLocation, clock?: () => numbe
     await store.close();
     throw error;
   }
+}
+
+/** A command that made an empty store in place of the folder's own would report a change that no gate ever sees. */
+function refuseSecondStore(dataDir: string): void {
+  // In this order, since a first start that races with this one makes the file before the anchor.
+  const hasAnchor = existsSync(dataDir) && readdirSync(dataDir).some((name) => /^head-\w+\.json$/.test(name));
+  if (!hasAnchor || existsSync(join(dataDir, SQLITE_FILE))) return;
+  throw new Error(
+    `${dataDir} has been used with a store, and has no ${SQLITE_FILE}. If that store is on PostgreSQL, name it with ` +
+      "--database or COUNTERSIGN_DATABASE_URL. Otherwise restore a backup, or use an empty folder for a new store.",
+  );
 }
 
 async function onDoubt(tx: Transaction, doubt: Doubt, dataDir: string): Promise<void> {

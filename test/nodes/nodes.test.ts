@@ -5,6 +5,7 @@ import { createKeyFile } from "../../dist/store/key-file.js";
 import { needPostgres, runCli, scratchDir } from "../support/gate.ts";
 import { createDatabase, queryPostgres } from "../support/postgres.js";
 import { startShop } from "../support/shop.ts";
+import { startTool } from "../support/tool.ts";
 import { PATIENTLY, runSql, startPeer } from "./support.ts";
 
 const SPAWNED = { store: "postgres", spawned: true };
@@ -144,6 +145,20 @@ describe("nodes on one PostgreSQL", () => {
     expect(existsSync(join(dataDir, "countersign.key"))).toBe(false);
     createKeyFile(join(dataDir, "countersign.key"));
     expect(await serve()).toMatchObject({ code: 1, stderr: expect.stringContaining("is not this store's key file") });
+  });
+
+  test("a command that forgets --database makes no second store, and init's steps do not forget it", async () => {
+    const [HOME, dataDir] = [scratchDir(), scratchDir()];
+    const url = await createDatabase(process.env.TEST_POSTGRES_URL);
+    const run = (...args) => runCli([...args, "--data", dataDir], { cwd: HOME, env: { HOME } });
+    // It stands where the gate would, so that no other address is asked whether one runs.
+    const stopped = Object.assign(await startTool(), { respond: (response) => response.writeHead(503).end() });
+    const { steps } = (await run("init", "--json", "--url", stopped.url, "--database", url)).json();
+    expect(steps[0]).toMatch(/^Start the gate: countersign serve .* --database THE_SAME_URL$/);
+    for (const args of [["freeze"], ["policy", "apply"], ["serve", "--port", "0"]]) {
+      expect(await run(...args)).toMatchObject({ code: 1, stderr: expect.stringContaining("name it with --database") });
+    }
+    expect(existsSync(join(dataDir, "countersign.db"))).toBe(false);
   });
 
   test("a node runs the stored policy and not its file, until `policy apply` changes it for all", async () => {
