@@ -87,6 +87,15 @@ test("it extends one configuration, applies no later draft, and keeps credential
   expect(source()).toBe(drafted);
 });
 
+test("the step that applies a later draft names the store that init was given", async () => {
+  const { HOME, cli } = await project();
+  const data = join(HOME, "gate");
+  await cli(["init", "--data", data]);
+  const { steps } = (await cli(["init", "--data", data, "--json", (await fixtureOverHttp()).url])).json();
+  expect(steps[0]).toMatch(/countersign policy apply --config '.*countersign.yaml' --data /);
+  expect(steps[0].endsWith(data)).toBe(true);
+});
+
 test("what a server calls its tools stays text, and no name widens the allow rule", async () => {
   const { cli, source } = await project();
   const hinted = (name, description) => ({ name, description, inputSchema: {}, annotations: { readOnlyHint: true } });

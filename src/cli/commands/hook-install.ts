@@ -10,7 +10,7 @@ import { configToExtend } from "../setup/config-file.ts";
 import { readIfThere, saveConfig } from "../setup/extend.ts";
 import { OWN_COMMAND, replaceFile } from "../setup/files.ts";
 import { saveToken, setUpAgent } from "../setup/first-run.ts";
-import { keepRunning } from "../setup/running.ts";
+import { commandLine, keepRunning } from "../setup/running.ts";
 import { withStore } from "../with-store.ts";
 
 interface Options {
@@ -123,7 +123,7 @@ async function prepareGate(command: Command, host: Host, tokenFile: string, opti
       connector,
       config,
       link,
-      steps: inForce ? [] : ["Put the new rules in force: countersign policy apply"],
+      steps: inForce ? [] : [`Put the new rules in force: ${commandLine(command, config, "policy", "apply")}`],
     };
   });
   prepared.steps.push(...(await keepRunning(command, prepared.config, prepared.url)));

@@ -10,9 +10,9 @@ import { nameFor, type TargetOptions, targetOf } from "../init/target.ts";
 import { collect, namedConfig, print } from "../options.ts";
 import { configToExtend } from "../setup/config-file.ts";
 import { readIfThere, saveConfig } from "../setup/extend.ts";
-import { OWN_COMMAND, replaceFile, shellQuote } from "../setup/files.ts";
+import { OWN_COMMAND, replaceFile } from "../setup/files.ts";
 import { setUpAgent, tokenFolder } from "../setup/first-run.ts";
-import { keepRunning } from "../setup/running.ts";
+import { commandLine, keepRunning } from "../setup/running.ts";
 import { withStore } from "../with-store.ts";
 
 interface Options extends TargetOptions {
@@ -42,7 +42,7 @@ async function init(command: Command, words: string[], options: Options): Promis
     throw new Error(`The gate's address must start with http:// or https://, and ${options.url} does not.`);
   }
   const { json } = command.optsWithGlobals<{ json?: boolean }>();
-  const done = await withStore(command, (store) => prepare(store, namedConfig(command), words, options));
+  const done = await withStore(command, (store) => prepare(command, store, words, options));
   const { config, connector, tools, tokenFile, url, link, steps } = done;
   const allowed = tools?.filter(seemsHarmless).map(({ name }) => name) ?? [];
   const held = tools?.map(({ name }) => name).filter((name) => !allowed.includes(name)) ?? [];
@@ -66,8 +66,8 @@ async function init(command: Command, words: string[], options: Options): Promis
   print(command, { config, connector, allowed, held, tokenFile, link, steps, client }, lines.join("\n"));
 }
 
-async function prepare(store: Store, named: string | undefined, words: string[], options: Options) {
-  const file = configToExtend(named, store.records);
+async function prepare(command: Command, store: Store, words: string[], options: Options) {
+  const file = configToExtend(namedConfig(command), store.records);
   const before = readIfThere(file);
   const target = words.length > 0 ? targetOf(words, options) : undefined;
   const connector = target && (options.name ?? nameFor(words));
@@ -85,7 +85,7 @@ async function prepare(store: Store, named: string | undefined, words: string[],
   if (!storedPolicy(store.records)) await saveConfig(store, { file, source });
   else if (source !== before) {
     replaceFile(file, source);
-    steps.push(`Once you have read it, put it in force: countersign policy apply --config ${shellQuote(file)}`);
+    steps.push(`Once you have read it, put it in force: ${commandLine(command, file, "policy", "apply")}`);
   }
 
   const served = Object.entries(connectors).filter(([, { type }]) => !["caller", "coding-agent"].includes(type));

@@ -38,8 +38,10 @@ export async function setUpAgent(
   const by = operator();
   const { token, enrolment } = await store.write((tx) => {
     const known = tx.records.get(AGENTS, name);
-    if (known && known.owner !== owner)
-      throw new Error(`The agent ${name} belongs to ${known.owner}, not to ${owner}.`);
+    if (known && known.owner !== owner) {
+      const mend = `To change that, run \`countersign agent change ${name} --owner ${owner}\`.`;
+      throw new Error(`The agent ${name} belongs to ${known.owner}, not to ${owner}. ${mend}`);
+    }
     if (known?.disabled) throw new Error(`The agent ${name} is disabled.`);
     const roles = tx.records.all(PEOPLE).size === 0 ? [ADMIN] : [];
     // Where changes are reviewed, so is each link: the owner may hold roles.

@@ -24,16 +24,17 @@ export async function keepRunning(command: Command, config: string, url: string)
     return [`The login service in ${file} has not come up. Look at its log.`];
   }
   if (isRunning) return [];
+  const serve = commandLine(command, config, "serve", ...(port === DEFAULT_PORT ? [] : ["--port", String(port)]));
+  return [`Start the gate${databaseUrl === undefined ? " (--service does so at every login)" : ""}: ${serve}`];
+}
+
+/** A command for the person to run next, on the same configuration and store. A database's URL may hold its password. */
+export function commandLine(command: Command, config: string, ...words: string[]): string {
+  const { dataDir, databaseUrl } = locationOf(command);
   const data = command.optsWithGlobals().data ? ["--data", dataDir] : [];
-  const serve = [
-    "countersign",
-    "serve",
-    "--config",
-    config,
-    ...data,
-    ...(port === DEFAULT_PORT ? [] : ["--port", String(port)]),
-  ];
-  return [`Start the gate (--service does so at every login): ${serve.map(shellQuote).join(" ")}`];
+  const isTyped = databaseUrl !== undefined && command.getOptionValueSourceWithGlobals("database") === "cli";
+  const database = isTyped ? ["--database", "THE_SAME_URL"] : [];
+  return ["countersign", ...words, "--config", config, ...data, ...database].map(shellQuote).join(" ");
 }
 
 function answers(url: string): Promise<boolean> {
