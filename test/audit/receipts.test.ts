@@ -197,4 +197,8 @@ test("a list that only a confidential rule reads is named to its role alone", as
   for (const path of [`/v1/actions/${denied.id}/receipt`, "/v1/audit/entries"]) {
     expect(await named(officer, path)).toEqual(["closed", "suspects"]);
   }
+  for (const { id, state } of [paid, denied]) {
+    const { body } = await officer.get(`/v1/actions/${id}/receipt`);
+    expect(await verifyReceipt(body, keyOf(gate))).toMatchObject({ state });
+  }
 });

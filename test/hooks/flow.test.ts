@@ -257,7 +257,9 @@ test("the options that every command takes may stand anywhere, and change no ans
   for (const line of ["--data d hook claude-code", "hook --wait 1 claude-code", "hook claude-code --json"]) {
     expect(denialOf("claude-code", await runCli(line.split(" "), { env, input }))).toContain('"no-push" denies');
   }
-  expect((await runCli(["--data", "d", "hook", "claude"])).code).toBe(2);
+  for (const line of ["--data d hook claude", "--wait 1 hook claude-code", "--json hook claude-code --data"]) {
+    expect([line, (await runCli(line.split(" "))).code]).toEqual([line, 2]);
+  }
 });
 
 test("git is asked what a command would print from history", async () => {
