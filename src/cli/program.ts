@@ -18,6 +18,13 @@ const GROUPS: Record<string, string> = {
   hook: "Gate a coding agent's tools",
 };
 
+/** For slips that the parser's own suggestion would not mend. It offers `restored` for `restore`, which restores nothing. */
+const HINTS: [RegExp, string][] = [
+  [/unknown command '(start|run|up)'/, "`countersign serve` runs the gate."],
+  [/unknown command 'restore'/, "A backup is restored by putting its file back: see Restore in docs/operating.md."],
+  [/too many arguments for '(check|apply|coverage|serve|doctor)'/, "Name the configuration with --config."],
+];
+
 export async function run(argv: string[]): Promise<void> {
   const program = new Command("countersign")
     .description("An approval gate for AI agents.")
@@ -28,7 +35,7 @@ export async function run(argv: string[]): Promise<void> {
     .addOption(new Option("--as <email>", "who you are, for the log and for reviewed changes").env("COUNTERSIGN_AS"))
     .option("--json", "print one JSON value")
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ outputError: (text) => report(new Error(text.trimEnd()), argv.includes("--json")) });
+    .configureOutput({ outputError: (text) => report(new Error(withHint(text.trimEnd())), argv.includes("--json")) });
 
   for (const name of commandsFor(argv)) {
     const [group = "", ...rest] = name.split("-");
@@ -65,6 +72,11 @@ function commandsFor([first, second]: string[]): string[] {
   const all = files.filter((file) => file.endsWith(".js")).map((file) => file.slice(0, -".js".length));
   const named = all.find((name) => name === first || name === `${first}-${second}`);
   return named ? [named] : all;
+}
+
+function withHint(usageError: string): string {
+  const hint = HINTS.find(([slip]) => slip.test(usageError))?.[1];
+  return hint ? `${usageError.split("\n")[0]}\n${hint}` : usageError;
 }
 
 function report(error: Error & { issues?: unknown; facts?: object }, json: boolean): void {

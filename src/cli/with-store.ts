@@ -1,5 +1,3 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import type { Command } from "commander";
 import { lastAddress } from "../gate/address.ts";
 import { checkpoint } from "../gate/checkpoint.ts";
@@ -9,17 +7,48 @@ import type { Proposer } from "../gate/reviewed/change.ts";
 import { storedPolicy } from "../gate/stored-policy.ts";
 import { personNamed } from "../identity/people.ts";
 import type { Action } from "../store/actions.ts";
-import { SQLITE_FILE } from "../store/open.ts";
+import { hasStore } from "../store/presence.ts";
 import type { Records } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { locationOf, operator } from "./options.ts";
 
-/** Opens the store for an operator's command, whether or not a server runs, and signs what the command wrote. */
-export async function withStore<Result>(
-  command: Command,
-  work: (store: Store) => Result | Promise<Result>,
-): Promise<Result> {
+type Work<Result, Given = Store> = (store: Given) => Result | Promise<Result>;
+
+/**
+ * Opens the store for an operator's command, whether or not a server runs. It must exist: a freeze of a new store, in a
+ * mistyped folder, would pass for a freeze of the gate.
+ */
+export function withStore<Result>(command: Command, work: Work<Result>): Promise<Result> {
+  return withStoreIfAny(command, (store) => {
+    if (store) return work(store);
+    throw new Error(
+      `There is no store in ${placeOf(command)}. Give the --data and --database that the gate runs with.`,
+    );
+  });
+}
+
+/** For commands that can do without a store. */
+export async function withStoreIfAny<Result>(command: Command, work: Work<Result, Store | undefined>): Promise<Result> {
+  return (await hasStore(locationOf(command))) ? withOpenStore(command, work) : work(undefined);
+}
+
+/** For commands that may come before the gate's first start. It says if the store is new, which may not be what was meant. */
+export async function withStoreOrNew<Result>(command: Command, work: Work<Result>): Promise<Result> {
+  const isNew = !(await hasStore(locationOf(command)));
+  return withOpenStore(command, (store) => {
+    if (isNew && !command.optsWithGlobals().json) console.error(`Made a new store in ${placeOf(command)}.`);
+    return work(store);
+  });
+}
+
+function placeOf(command: Command): string {
+  const { dataDir, databaseUrl } = locationOf(command);
+  return databaseUrl ? "that database" : dataDir;
+}
+
+/** Logs the command, and signs what it wrote. */
+async function withOpenStore<Result>(command: Command, work: Work<Result>): Promise<Result> {
   const store = await openGateStore(locationOf(command));
   try {
     await store.write((tx) => logCommand(tx, command));
@@ -29,23 +58,6 @@ export async function withStore<Result>(
   } finally {
     await store.close();
   }
-}
-
-/** For commands that only look, and so have no reason to create a store. */
-export function withStoreIfAny<Result>(
-  command: Command,
-  work: (store: Store | undefined) => Promise<Result>,
-): Promise<Result> {
-  const { dataDir, databaseUrl } = locationOf(command);
-  return databaseUrl || existsSync(join(dataDir, SQLITE_FILE)) ? withStore(command, work) : work(undefined);
-}
-
-/** For commands that read history, where a mistyped folder must not pass for an empty one. */
-export function withExistingStore<Result>(command: Command, work: (store: Store) => Promise<Result>): Promise<Result> {
-  return withStoreIfAny(command, (store) => {
-    if (store) return work(store);
-    throw new Error(`There is no store in ${locationOf(command).dataDir}. Name one with --data or --database.`);
-  });
 }
 
 /** First, so that a command which then fails is on record too. Its arguments are not: they may be personal data. */
@@ -71,13 +83,19 @@ export function awaitsReview({ records }: Store, { id }: Action, secret: Record<
   return Object.assign(error, { facts: { action: id, url, ...secret } });
 }
 
-/** One change, made in the operator's name. `secretOf` picks what they must be given even if it has to wait for a review. */
+interface Operation<Result> {
+  /** Picks what the operator must be given even if the change has to wait for a review. */
+  secretOf?: (result: Result) => Record<string, string>;
+  open?: typeof withStore;
+}
+
+/** One change, made in the operator's name. */
 export function operate<Result>(
   command: Command,
   change: (tx: Transaction, by: string) => Result | Promise<Result>,
-  secretOf?: (result: Result) => Record<string, string>,
+  { secretOf, open = withStore }: Operation<Result> = {},
 ): Promise<Result> {
-  return withStore(command, async (store) => {
+  return open(command, async (store) => {
     // Reviews need much of the gate, which takes longer to load than the rest of a command. It loads before the lock.
     const reviewsIn = (records: Records) => storedPolicy(records)?.control && import("../gate/reviewed/people.ts");
     await reviewsIn(store.records);

@@ -3,7 +3,7 @@ import type { Moment } from "../gate/gate.ts";
 import { unheldLimits } from "../gate/limit-holders.ts";
 import { holdersOf, staffingWarnings } from "../gate/staffing.ts";
 import { AGENTS } from "../identity/agents.ts";
-import { ADMIN, PEOPLE } from "../identity/people.ts";
+import { ADMIN, AUDITOR, PEOPLE } from "../identity/people.ts";
 import type { Policy } from "../policy/types.ts";
 import { isProtected } from "../protocol/oauth.ts";
 import { type Check, checksFor } from "./check.ts";
@@ -73,6 +73,8 @@ export function checkStaffing(moment: Moment, policy: Policy): Check[] {
     found.push(staffing.warning(`Nobody who is enrolled has the role ${role}.`, enrol(role)));
   }
 
+  found.push(...miscasedRoles(moment, [...roles, ...seated, AUDITOR]));
+
   if (reviews.some(({ pattern }) => pattern === "confirm")) {
     for (const { name, owner, disabled } of moment.records.all(AGENTS).values()) {
       if (disabled || moment.records.get(PEOPLE, owner)?.enrolledAt !== undefined) continue;
@@ -81,4 +83,14 @@ export function checkStaffing(moment: Moment, policy: Policy): Check[] {
     }
   }
   return staffing.orOk(found, "The enrolled people can meet every review.");
+}
+
+function miscasedRoles({ records }: Moment, known: string[]): Check[] {
+  return [...records.all(PEOPLE).values()].flatMap(({ email, roles }) =>
+    roles.flatMap((role) => {
+      const meant = !known.includes(role) && known.find((name) => name.toLowerCase() === role.toLowerCase());
+      const mend = `Letter case counts. Give all of their roles again, with \`countersign person roles ${email}\`.`;
+      return meant ? staffing.warning(`${email} has the role ${role}, which is not ${meant}.`, mend) : [];
+    }),
+  );
 }

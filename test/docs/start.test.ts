@@ -17,3 +17,13 @@ test("serve says what to do about a port that is taken", async () => {
   expect(code).toBe(1);
   expect(stderr).toContain(`Port ${port} is taken`);
 });
+
+test.each([
+  ["init npx -y server", "goes after --"],
+  ["restore backup", "putting its file back"],
+  ["start", "`countersign serve`"],
+  ["policy check countersign.yaml", "with --config"],
+])("the slip `%s` is told what to type", async (line, hint) => {
+  const { code, stderr } = await runCli(line.split(" "), { env: { HOME: scratchDir() } });
+  expect([code, stderr]).toEqual([1, expect.stringContaining(hint)]);
+});

@@ -3,9 +3,24 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { clientOf, onBothStores, runCli, scratchDir } from "../support/gate.ts";
+import { createDatabase } from "../support/postgres.js";
 import { shopConfig, startShop } from "../support/shop.ts";
 
 onBothStores((store) => {
+  test("a command that is pointed at the wrong store fails, or says that it made one", async () => {
+    const { gate } = await startShop({ store });
+    const elsewhere =
+      store === "postgres"
+        ? ["--database", await createDatabase(process.env.TEST_POSTGRES_URL)]
+        : ["--data", join(gate.dir, "typo")];
+    expect((await gate.cli("policy", "check", ...elsewhere)).code).toBe(0);
+    const run = (...words) => gate.cli(...words, ...elsewhere);
+    const said = (code, words) => ({ code, stderr: expect.stringContaining(words) });
+    expect(await run("hold", "add", "case")).toMatchObject(said(1, "There is no store in"));
+    expect(await run("audit", "key")).toMatchObject(said(0, "Made a new store in"));
+    expect(await run("freeze")).toMatchObject(said(1, "nothing was frozen"));
+  });
+
   test("operator commands take effect at once on a running gate", async () => {
     const { gate, refund } = await startShop({ store, spawned: true });
     const json = async (...args) => (await gate.cli(...args, "--json")).json();

@@ -77,6 +77,14 @@ onBothStores((store) => {
   });
 });
 
+test("a role in the wrong letter case", async () => {
+  const { gate } = await startShop();
+  await gate.person("new@example.com", "Finance", "unrelated");
+  expect((await troubles(gate)).match(/new@example.com has .*?\./g)).toEqual([
+    "new@example.com has the role Finance, which is not finance.",
+  ]);
+});
+
 test("the store: none yet, a restored copy and a damaged file", async () => {
   const empty = workspace({ default: "deny" });
   expect((await empty.cli("doctor")).stdout).toMatch(

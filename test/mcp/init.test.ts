@@ -39,6 +39,13 @@ test("init, serve and the printed configuration let reads run and hold writes", 
   expect([actionOf(write).state, existsSync(join(cwd, "a"))]).toEqual(["pending", false]);
 });
 
+test("init allows no read of a server whose folder holds the key file", async () => {
+  const { HOME, cli } = await project();
+  const done = (await cli(["init", "--json", "--", ...stock("filesystem", ".")], { cwd: HOME })).json();
+  expect([done.allowed, done.held]).toEqual([[], expect.arrayContaining(["read_text_file"])]);
+  expect(parse(readFileSync(done.config, "utf8")).rules.map(({ then }) => then)).toEqual([{ review: "ask-me" }]);
+});
+
 test.runIf(process.platform === "linux")("init --service writes a unit whose command serves the draft", async () => {
   const { HOME, cli } = await project();
   // The only systemctl on the PATH is this one, which starts nothing.

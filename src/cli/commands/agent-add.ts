@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { addAgent } from "../../gate/agents.ts";
 import { print } from "../options.ts";
-import { operate } from "../with-store.ts";
+import { operate, withStoreOrNew } from "../with-store.ts";
 
 export function define(command: Command): void {
   command
@@ -10,7 +10,9 @@ export function define(command: Command): void {
     .requiredOption("--owner <email>", "the person it acts for, who need not be enrolled yet")
     .option("--acts-for-others", "let it name another requester, such as a customer", false)
     .action(async (name: string, { owner, actsForOthers }: { owner: string; actsForOthers: boolean }) => {
-      const token = await operate(command, (tx, by) => addAgent(tx, { name, owner, actsForOthers }, by));
+      const token = await operate(command, (tx, by) => addAgent(tx, { name, owner, actsForOthers }, by), {
+        open: withStoreOrNew,
+      });
       print(command, { token }, `Added ${name}. Its token is shown only now:\n\n  COUNTERSIGN_TOKEN=${token}`);
     });
 }

@@ -2,14 +2,14 @@ import type { Command } from "commander";
 import { exportLog } from "../../gate/export-log.ts";
 import { print } from "../options.ts";
 import { withProgress } from "../progress.ts";
-import { withStore } from "../with-store.ts";
+import { withStoreOrNew } from "../with-store.ts";
 
 export function define(command: Command): void {
   command
     .description("Write entries.jsonl and a signed checkpoint that covers it")
     .argument("<dir>")
     .action(async (dir: string) => {
-      const entries = await withStore(command, (store) =>
+      const entries = await withStoreOrNew(command, (store) =>
         withProgress("entries exported", (advance) => exportLog(store, dir, advance)),
       );
       print(command, { dir, entries }, `Exported ${entries} entries to ${dir}`);

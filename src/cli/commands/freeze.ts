@@ -14,9 +14,11 @@ export function define(command: Command): void {
     .action(async (options: { agent?: string; connector?: string; reason?: string }) => {
       const scope = scopeOf(options);
       await operate(command, (tx, by) => {
+        const stored = storedPolicy(tx.records);
+        if (!stored)
+          throw new Error("No gate has run on this store, so nothing was frozen. Check --data and --database.");
         // A misspelt name would freeze nothing. The policy is only parsed, since its variables may be unset here.
-        const stored = options.connector === undefined ? undefined : storedPolicy(tx.records);
-        const connectors = stored ? parseConfig(stored.source, stored.file).connectors : {};
+        const connectors = options.connector === undefined ? {} : parseConfig(stored.source, stored.file).connectors;
         mustExist("agent", options.agent, [...tx.records.all(AGENTS).keys()]);
         mustExist("connector", options.connector, Object.keys(connectors));
         freeze(tx, scope, by, options.reason);

@@ -11,7 +11,7 @@ import { readIfThere, saveConfig } from "../setup/extend.ts";
 import { OWN_COMMAND, replaceFile } from "../setup/files.ts";
 import { saveToken, setUpAgent } from "../setup/first-run.ts";
 import { commandLine, keepRunning } from "../setup/running.ts";
-import { withStore } from "../with-store.ts";
+import { withStoreOrNew } from "../with-store.ts";
 
 interface Options {
   project?: boolean;
@@ -109,7 +109,7 @@ function joinGate(token: string, tokenFile: string, { url, connector }: Options)
 
 async function prepareGate(command: Command, host: Host, tokenFile: string, options: Options): Promise<Prepared> {
   const { dataDir } = locationOf(command);
-  const prepared = await withStore(command, async (store) => {
+  const prepared = await withStoreOrNew(command, async (store) => {
     const config = configToExtend(namedConfig(command), store.records);
     const { source, connector } = withPreset({ file: config, source: readIfThere(config) }, dataDir);
     const inForce = await saveConfig(store, { file: config, source });

@@ -5,15 +5,15 @@ import { storedPolicy } from "../../gate/stored-policy.ts";
 import { resolveConfig } from "../../policy/load.ts";
 import type { Store } from "../../store/store.ts";
 import { addServer } from "../init/add-server.ts";
-import { FIRST_CONFIG, seemsHarmless } from "../init/draft.ts";
-import { nameFor, type TargetOptions, targetOf } from "../init/target.ts";
-import { collect, namedConfig, print } from "../options.ts";
+import { FIRST_CONFIG, runsUnasked } from "../init/draft.ts";
+import { folderOver, nameFor, type TargetOptions, targetOf } from "../init/target.ts";
+import { collect, locationOf, namedConfig, print } from "../options.ts";
 import { configToExtend } from "../setup/config-file.ts";
 import { readIfThere, saveConfig } from "../setup/extend.ts";
 import { OWN_COMMAND, replaceFile } from "../setup/files.ts";
 import { setUpAgent, tokenFolder } from "../setup/first-run.ts";
 import { commandLine, keepRunning } from "../setup/running.ts";
-import { withStore } from "../with-store.ts";
+import { withStoreOrNew } from "../with-store.ts";
 
 interface Options extends TargetOptions {
   owner?: string;
@@ -25,6 +25,7 @@ export function define(command: Command): void {
   command
     .description("Write a first configuration, or put an MCP server behind the gate")
     .usage("[options] [URL | -- COMMAND...]")
+    .showHelpAfterError("A server's command goes after --, as in: countersign init -- npx -y SERVER")
     .argument("[server...]", "an MCP server: its URL, or its command after --")
     .option("--name <name>", "the connector's name (default: taken from the server's)")
     .option("--env <name>", "pass this variable on to the command", collect)
@@ -42,9 +43,9 @@ async function init(command: Command, words: string[], options: Options): Promis
     throw new Error(`The gate's address must start with http:// or https://, and ${options.url} does not.`);
   }
   const { json } = command.optsWithGlobals<{ json?: boolean }>();
-  const done = await withStore(command, (store) => prepare(command, store, words, options));
-  const { config, connector, tools, tokenFile, url, link, steps } = done;
-  const allowed = tools?.filter(seemsHarmless).map(({ name }) => name) ?? [];
+  const done = await withStoreOrNew(command, (store) => prepare(command, store, words, options));
+  const { config, connector, tools, exposed, tokenFile, url, link, steps } = done;
+  const allowed = tools?.filter((tool) => runsUnasked(tool, exposed)).map(({ name }) => name) ?? [];
   const held = tools?.map(({ name }) => name).filter((name) => !allowed.includes(name)) ?? [];
   // Said before the gate is offered to be started, which puts the draft in force.
   if (!json && !tools) console.log(`The policy is in ${config}`);
@@ -52,7 +53,11 @@ async function init(command: Command, words: string[], options: Options): Promis
     console.log(
       `Added ${connector} to ${config}: ${allowed.length} of its tools would run unasked, and ${held.length} wait for you.`,
     );
-    console.log("Read that draft. It rests on what the server says of its own tools.");
+    console.log(
+      exposed
+        ? `Its reads wait too, as ${exposed} holds the gate's key file or tokens. Give the server a narrower folder.`
+        : "Read that draft. It rests on what the server says of its own tools.",
+    );
   }
 
   steps.push(...(await keepRunning(command, config, url)));
@@ -71,9 +76,10 @@ async function prepare(command: Command, store: Store, words: string[], options:
   const before = readIfThere(file);
   const target = words.length > 0 ? targetOf(words, options) : undefined;
   const connector = target && (options.name ?? nameFor(words));
+  const exposed = target && folderOver(target, [locationOf(command).dataDir, tokenFolder()]);
   const { source, tools } =
     target && connector
-      ? await addServer({ file, source: before }, connector, target)
+      ? await addServer({ file, source: before }, connector, target, exposed)
       : { source: before.trim() === "" ? FIRST_CONFIG : before, tools: undefined };
   const { connectors } = resolveConfig(source, file, process.env);
 
@@ -94,6 +100,7 @@ async function prepare(command: Command, store: Store, words: string[], options:
     config: file,
     connector,
     tools,
+    exposed,
     tokenFile,
     steps,
     // A server that is the only one keeps its tools' names.

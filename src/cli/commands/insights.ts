@@ -17,14 +17,14 @@ import { columns } from "../columns.ts";
 import { collect, print } from "../options.ts";
 import { withPeriod } from "../period.ts";
 import { withProgress } from "../progress.ts";
-import { withExistingStore } from "../with-store.ts";
+import { withStore } from "../with-store.ts";
 
 export function define(command: Command): void {
   withPeriod(command)
     .description("Show what was held, how it was decided, and what to change")
     .option("--role <role>", "also name the confidential rules of this role", collect)
     .action(({ role: roles = [], ...request }: PeriodRequest & { role?: string[] }) =>
-      withExistingStore(command, async (store) => {
+      withStore(command, async (store) => {
         const period = periodOf(request, store.now());
         const insights = await withProgress("actions read", (onPage) =>
           computeInsights(store, { period, roles, onPage }),

@@ -2,13 +2,13 @@ import type { Command } from "commander";
 import { replaceKeys } from "../../gate/audit/replace-keys.ts";
 import { locationOf, operator, print } from "../options.ts";
 import { withProgress } from "../progress.ts";
-import { withExistingStore } from "../with-store.ts";
+import { withStore } from "../with-store.ts";
 
 export function define(command: Command): void {
   command
     .description("After a leak of the key file: move all that is stored to new keys. Stop the gate first")
     .action(() =>
-      withExistingStore(command, async (store) => {
+      withStore(command, async (store) => {
         const done = await withProgress("rows moved", (advance) =>
           replaceKeys(store, locationOf(command), operator(), advance),
         );

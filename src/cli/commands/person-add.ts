@@ -3,7 +3,7 @@ import { lastAddress } from "../../gate/address.ts";
 import { addPerson } from "../../gate/people.ts";
 import { publicUrlIn } from "../../policy/load.ts";
 import { collect, findConfig, print } from "../options.ts";
-import { operate } from "../with-store.ts";
+import { operate, withStoreOrNew } from "../with-store.ts";
 
 export function define(command: Command): void {
   command
@@ -19,7 +19,7 @@ export function define(command: Command): void {
           const base = configured?.replace(/\/+$/, "") ?? lastAddress(tx.records);
           return `${base}/enrol#${addPerson(tx, email, role, by)}`;
         },
-        (link) => ({ link }),
+        { secretOf: (link) => ({ link }), open: withStoreOrNew },
       );
       print(command, { link }, `Give this link to ${email} alone. It works once, within 24 hours:\n\n  ${link}`);
     });

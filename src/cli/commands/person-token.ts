@@ -10,11 +10,9 @@ export function define(command: Command): void {
     .description("Print an expiring token, which decides only where a review's assurance is `token`")
     .argument("<email>")
     .action(async (email: string) => {
-      const issued = await operate(
-        command,
-        (tx, by) => issuePersonToken(tx, email, LIFETIME_MS, by),
-        ({ token }) => ({ token }),
-      );
+      const issued = await operate(command, (tx, by) => issuePersonToken(tx, email, LIFETIME_MS, by), {
+        secretOf: ({ token }) => ({ token }),
+      });
       const expiresAt = new Date(issued.expiresAt).toISOString();
       print(command, { token: issued.token, expiresAt }, `This token works until ${expiresAt}:\n\n  ${issued.token}`);
     });

@@ -4,11 +4,11 @@ import { requestPolicy } from "../../gate/reviewed/policy.ts";
 import { draftFromFile, warn } from "../draft-policy.ts";
 import { print } from "../options.ts";
 import { whileWaiting } from "../progress.ts";
-import { awaitsReview, proposerOf, withStore } from "../with-store.ts";
+import { awaitsReview, proposerOf, withStoreOrNew } from "../with-store.ts";
 
 export function define(command: Command): void {
   command.description("Put the configuration in force on every node, and pin discovered tools").action(() =>
-    withStore(command, async (store) => {
+    withStoreOrNew(command, async (store) => {
       const draft = await draftFromFile(command, store);
       const { changed, waiting } = await requestPolicy(store, draft, proposerOf(command, store.records));
       if (waiting) {

@@ -15,6 +15,7 @@ export async function addServer(
   { file, source }: ConfigFile,
   name: string,
   target: Target,
+  exposed?: string,
 ): Promise<{ source: string; tools?: readonly DiscoveredTool[] }> {
   if (!/^[A-Za-z0-9][\w-]{0,39}$/.test(name)) {
     throw new Error("A connector's name is at most 40 letters, digits, hyphens and underscores.");
@@ -29,7 +30,7 @@ export async function addServer(
     throw new Error(`${file} already has another connector named ${name}. Give this one a name with --name.`);
   }
   const tools = await discover(name, resolveConfig(bare, file, process.env).connectors[name] as McpConnectorConfig);
-  return { source: extendConfig(source, draftFor(name, target, tools)), tools };
+  return { source: extendConfig(source, draftFor(name, target, tools, exposed)), tools };
 }
 
 async function discover(name: string, config: McpConnectorConfig): Promise<readonly DiscoveredTool[]> {

@@ -6,6 +6,7 @@ import type { Target } from "./target.ts";
 const COMMENT_CHARS = 100;
 /** The gate's own 30 s would cut short calls that work without it. */
 const TIMEOUT = "5m";
+const WHY_READS_WAIT = " Reads do too, as the server's folder holds the gate's key file or tokens.";
 
 const HEAD = `# What no rule matches is held for you.
 default: { review: ask-me }
@@ -26,7 +27,7 @@ rules: []
 `;
 
 /** A name goes into an allow rule only if it cannot be read as a pattern that covers other tools. */
-export function seemsHarmless({ name, annotations }: DiscoveredTool): boolean {
+function seemsHarmless({ name, annotations }: DiscoveredTool): boolean {
   if (isReader(name)) return true;
   if (!isJsonObject(annotations) || !isPlain(name)) return false;
   return (
@@ -34,10 +35,20 @@ export function seemsHarmless({ name, annotations }: DiscoveredTool): boolean {
   );
 }
 
+/** `exposed` is a folder of the server's that holds the gate's own secrets, which any read could then give away. */
+export function runsUnasked(tool: DiscoveredTool, exposed: string | undefined): boolean {
+  return exposed === undefined && seemsHarmless(tool);
+}
+
 /** A whole configuration for one server. Without `tools` it has only what is needed to ask the server for them. */
-export function draftFor(connector: string, target: Target, tools: readonly DiscoveredTool[] = []): string {
-  const reads = tools.filter(seemsHarmless);
-  const others = tools.filter((tool) => !seemsHarmless(tool));
+export function draftFor(
+  connector: string,
+  target: Target,
+  tools: readonly DiscoveredTool[] = [],
+  exposed?: string,
+): string {
+  const reads = tools.filter((tool) => runsUnasked(tool, exposed));
+  const others = tools.filter((tool) => !runsUnasked(tool, exposed));
   const traits = tools
     .filter(({ name }) => isPlain(name))
     .map((tool) => `      ${scalar(tool.name)}: { ${seemsHarmless(tool) ? "effect: read, " : ""}timeout: ${TIMEOUT} }`);
@@ -62,7 +73,7 @@ export function draftFor(connector: string, target: Target, tools: readonly Disc
       ],
       reads,
     ),
-    ...rule("changes", "{ review: ask-me }", ["These wait for your approval."], others),
+    ...rule("changes", "{ review: ask-me }", [`These wait for your approval.${exposed ? WHY_READS_WAIT : ""}`], others),
   ];
   const lines = [
     HEAD,

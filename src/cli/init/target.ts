@@ -1,6 +1,7 @@
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
 import { isIP } from "node:net";
-import { delimiter, resolve } from "node:path";
+import { homedir } from "node:os";
+import { delimiter, join, resolve, sep } from "node:path";
 
 export interface TargetOptions {
   name?: string;
@@ -26,6 +27,15 @@ export function targetOf(words: string[], { env = [], header = [] }: TargetOptio
   if (header.length > 0) throw new Error("--header goes with a URL. A command takes --env.");
   const command = [literal(locate(first)), ...rest];
   return { command, cwd: literal(process.cwd()), env: Object.fromEntries(env.map(variableOf)) };
+}
+
+/** A folder among the command's arguments that holds one of `secrets`, as `.` does in the home folder. */
+export function folderOver(target: Target, secrets: string[]): string | undefined {
+  const real = (path: string) => join(existsSync(path) ? realpathSync(path) : path, sep);
+  const named = "command" in target ? target.command.slice(1) : [];
+  return named
+    .map((word) => resolve(word.replace(/^--[\w-]+=/, "").replace(/^~(?=$|\/)/, homedir)))
+    .find((folder) => secrets.some((secret) => real(secret).startsWith(real(folder))));
 }
 
 /** `npx -y @modelcontextprotocol/server-filesystem .` is `filesystem`, and `https://mcp.example.com` is `example`. */
