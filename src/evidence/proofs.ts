@@ -33,11 +33,6 @@ export function planConsistency(oldSize: number, newSize: number): ProofPlan {
   return plan(consistencyPath(oldSize, newSize));
 }
 
-/** The nodes whose hashes are a tree's `peaks`, largest first. */
-export function peakNodes(size: number): NodeId[] {
-  return nodesOf({ start: 0, end: size });
-}
-
 export function verifyInclusion(leafHash: string, index: number, proof: readonly string[], head: TreeHead): boolean {
   if (!isLeafOf(index, head.size) || ![leafHash, ...proof].every(isHash)) return false;
   const path = inclusionPath(index, head.size);

@@ -2,14 +2,8 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import {
-  peakNodes,
-  planConsistency,
-  planInclusion,
-  verifyConsistency,
-  verifyInclusion,
-} from "../../src/evidence/proofs.ts";
-import { append, emptyTree, leafHash, rootOf } from "../../src/evidence/tree.ts";
+import { planConsistency, planInclusion, verifyConsistency, verifyInclusion } from "../../src/evidence/proofs.ts";
+import { append, emptyTree, leafHash } from "../../src/evidence/tree.ts";
 
 const vectors = new URL("../../../shared/vectors/", import.meta.url);
 const hex = (base64) => Buffer.from(base64 ?? "", "base64").toString("hex");
@@ -92,7 +86,6 @@ test("inclusion proofs are those of the RFC, and no damaged one verifies", () =>
       expect(verifyInclusion(leaf, index, proof, signed)).toBe(true);
       expect(verifyInclusion(leaf, index + 1, proof, signed)).toBe(false);
       expect(damaged(proof).some((bad) => verifyInclusion(leaf, index, bad, signed))).toBe(false);
-      expect(rootOf(peakNodes(size).map(({ level, index }) => stored.get(`${level}/${index}`)))).toBe(signed.root);
     }),
     options,
   );

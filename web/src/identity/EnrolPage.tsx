@@ -72,7 +72,7 @@ function PasskeyOffer({ pairing, next }: { pairing: string; next: string }) {
   return (
     <Page
       title="You are signed in"
-      description="Add a passkey to sign in next time without a link. Some reviews need one to decide. After ten minutes, a first one takes a new link."
+      description="Add a passkey to sign in next time without a link. Some reviews need one to decide. Add it within ten minutes, or you will need a new link."
     >
       <div className="stack">
         <ErrorNotice error={add.error} />

@@ -12,7 +12,7 @@ import { Loaded, Loading } from "../ui/states.tsx";
 import { useLinkToken, useNext } from "./arrival.ts";
 import { keepPairing, signInWithPasskey } from "./passkey.ts";
 
-export function useSignInMethods() {
+function useSignInMethods() {
   return useQuery({ queryKey: ["sign-in"], queryFn: () => get<SignInMethods>("/v1/sign-in") });
 }
 
