@@ -121,6 +121,20 @@ test.each([
   expect([read(join(home, FILES["claude-code"])), read(gate.file)]).toEqual([text, "default: deny\n"]);
 });
 
+test("installing puts in force no draft that waits in the file, and no other project's file", async () => {
+  const { root, gate, cli } = await setUp();
+  const install = async (more) => (await cli(["install", "claude-code", "--owner", "me@example.com"], more)).json();
+  const applied = async () => (await gate.cli("audit", "entries")).stdout.match(/"policy\.applied"/g).length;
+
+  writeFileSync(gate.file, "default: allow\n");
+  const [caution, step] = (await install()).steps;
+  expect(caution).toContain("other changes that are not in force");
+  expect(step).toContain("countersign policy apply");
+  const elsewhere = await install({ COUNTERSIGN_CONFIG: join(root, "countersign.yaml") });
+  expect(elsewhere.steps[0]).toContain(`came from ${gate.file}`);
+  expect(await applied()).toBe(1);
+});
+
 test("with a token for someone else's gate, only the host is set up, and a sample that passes is a failure", async () => {
   const { root, gate, cli } = await setUp(POLICY.replace(/.*no-push.*\n/, ""));
   const agent = await gate.agent();

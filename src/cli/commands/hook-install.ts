@@ -7,7 +7,7 @@ import { prove, SAMPLE } from "../hook-install/proof.ts";
 import { openTarget, withTarget } from "../hook-install/target.ts";
 import { collect, locationOf, namedConfig, print } from "../options.ts";
 import { configToExtend } from "../setup/config-file.ts";
-import { readIfThere, saveConfig } from "../setup/extend.ts";
+import { otherChanges, readIfThere, saveConfig } from "../setup/extend.ts";
 import { OWN_COMMAND, replaceFile } from "../setup/files.ts";
 import { saveToken, setUpAgent } from "../setup/first-run.ts";
 import { commandLine, keepRunning } from "../setup/running.ts";
@@ -112,6 +112,7 @@ async function prepareGate(command: Command, host: Host, tokenFile: string, opti
   const prepared = await withStoreOrNew(command, async (store) => {
     const config = configToExtend(namedConfig(command), store.records);
     const { source, connector } = withPreset({ file: config, source: readIfThere(config) }, dataDir);
+    const cautions = otherChanges(store, config);
     const inForce = await saveConfig(store, { file: config, source });
     const { enrolment } = await setUpAgent(store, { name: host, owner: options.owner, tokenFile });
     const address = lastAddress(store.records);
@@ -123,7 +124,9 @@ async function prepareGate(command: Command, host: Host, tokenFile: string, opti
       connector,
       config,
       link,
-      steps: inForce ? [] : [`Put the new rules in force: ${commandLine(command, config, "policy", "apply")}`],
+      steps: inForce
+        ? []
+        : [...cautions, `Put the new rules in force: ${commandLine(command, config, "policy", "apply")}`],
     };
   });
   prepared.steps.push(...(await keepRunning(command, prepared.config, prepared.url)));

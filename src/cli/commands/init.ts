@@ -9,7 +9,7 @@ import { FIRST_CONFIG, runsUnasked } from "../init/draft.ts";
 import { folderOver, nameFor, type TargetOptions, targetOf } from "../init/target.ts";
 import { collect, locationOf, namedConfig, print } from "../options.ts";
 import { configToExtend } from "../setup/config-file.ts";
-import { readIfThere, saveConfig } from "../setup/extend.ts";
+import { otherChanges, readIfThere, saveConfig } from "../setup/extend.ts";
 import { OWN_COMMAND, replaceFile } from "../setup/files.ts";
 import { setUpAgent, tokenFolder } from "../setup/first-run.ts";
 import { commandLine, keepRunning } from "../setup/running.ts";
@@ -90,6 +90,7 @@ async function prepare(command: Command, store: Store, words: string[], options:
   // A gate that has a policy may be running, and must not follow a draft before anyone has read it.
   if (!storedPolicy(store.records)) await saveConfig(store, { file, source });
   else if (source !== before) {
+    steps.push(...otherChanges(store, file));
     replaceFile(file, source);
     steps.push(`Once you have read it, put it in force: ${commandLine(command, file, "policy", "apply")}`);
   }
