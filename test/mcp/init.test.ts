@@ -124,7 +124,7 @@ test("what a server calls its tools stays text, and no name widens the allow rul
     cwd,
     ...command,
   ]);
-  expect([code, stderr]).toEqual([0, ""]);
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/^Made a new store in .*\n$/)]);
   const config = parse(source());
   expect(config.default).toEqual({ review: "ask-me" });
   expect(config.rules[0]).toEqual({ name: "s-reads", then: "allow", tools: ["s.true", "s.007"] });
