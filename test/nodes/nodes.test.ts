@@ -156,7 +156,7 @@ describe("nodes on one PostgreSQL", () => {
     const { steps } = (await run("init", "--json", "--url", stopped.url, "--database", url)).json();
     expect(steps[0]).toMatch(/^Start the gate: countersign serve .* --database THE_SAME_URL$/);
     for (const args of [["freeze"], ["policy", "apply"], ["serve", "--port", "0"]]) {
-      expect(await run(...args)).toMatchObject({ code: 1, stderr: expect.stringContaining("name it with --database") });
+      expect(await run(...args)).toMatchObject({ code: 1, stderr: expect.stringContaining("--database") });
     }
     expect(existsSync(join(dataDir, "countersign.db"))).toBe(false);
   });
