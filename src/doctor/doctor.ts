@@ -7,7 +7,8 @@ import type { Environment } from "../policy/variables.ts";
 import type { StoreLocation } from "../store/open.ts";
 import { Records } from "../store/records.ts";
 import { type Check, checksFor } from "./check.ts";
-import { checkPublicUrl, checkStaffing } from "./people.ts";
+import { checkPublicUrl } from "./public-url.ts";
+import { checkStaffing } from "./staffing.ts";
 import { type Examined, examineStore } from "./store.ts";
 import { checkChannels, checkConnectors } from "./upstreams.ts";
 

@@ -1,52 +1,12 @@
-import { isIP } from "node:net";
 import type { Moment } from "../gate/gate.ts";
 import { unheldLimits } from "../gate/limit-holders.ts";
 import { holdersOf, staffingWarnings } from "../gate/staffing.ts";
 import { AGENTS } from "../identity/agents.ts";
 import { ADMIN, AUDITOR, PEOPLE } from "../identity/people.ts";
 import type { Policy } from "../policy/types.ts";
-import { isProtected } from "../protocol/oauth.ts";
 import { type Check, checksFor } from "./check.ts";
-import { unreachable } from "./reach.ts";
 
-const [address, staffing] = [checksFor("public URL"), checksFor("staffing")];
-
-export async function checkPublicUrl({ config, reviews }: Policy): Promise<Check[]> {
-  const mend = "Set `publicUrl` to the https:// address at which people open the inbox.";
-  if (config.publicUrl === undefined) {
-    return Object.keys(config.notifications.channels).length > 0
-      ? [address.warning("There is none, so the links in notices open only on this machine.", mend)]
-      : [address.ok("There is none, so the inbox is at localhost.")];
-  }
-  const { hostname, origin, pathname } = new URL(config.publicUrl);
-  const found: Check[] = [];
-  if (!isProtected(origin)) {
-    return [address.fault(`${origin} is not encrypted: sign-ins travel in the clear, and passkeys do not work.`, mend)];
-  }
-  if (
-    isIP(hostname.replace(/^\[|\]$/g, "")) &&
-    [...reviews.values()].some(({ assurance }) => assurance === "passkey")
-  ) {
-    found.push(
-      address.fault(
-        "A review needs passkeys, which browsers refuse at an IP address.",
-        "Use a host name in `publicUrl`.",
-      ),
-    );
-  }
-  if (pathname !== "/") {
-    found.push(
-      address.fault(
-        "It has a path, and the inbox works only at the root.",
-        "Give the gate a host name or port of its own.",
-      ),
-    );
-  }
-  const fault = await unreachable(origin);
-  if (fault)
-    found.push(address.warning(fault, "Start the gate. If it runs, check DNS, the proxy and its certificate."));
-  return address.orOk(found, `${origin} accepts connections.`);
-}
+const staffing = checksFor("staffing");
 
 export function checkStaffing(moment: Moment, policy: Policy): Check[] {
   const enrol = (role: string) => `Run \`countersign person add EMAIL --role ${role}\`, and have them open the link.`;
