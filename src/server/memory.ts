@@ -7,6 +7,10 @@ const FLAGS = [
   // Optimizing the HTTP client's parser, which is WebAssembly, takes over 20 MiB.
   "--no-wasm-tier-up",
   "--no-wasm-dynamic-tiering",
+  // So does the middle tier of Node 24's compiler. Hot code reaches the top tier without it.
+  "--no-maglev",
+  // Until `letYoungSpaceGrow`.
+  "--semi-space-growth-factor=1",
   "--expose-gc",
   // So that dead buffers are gone when a collection returns.
   "--no-concurrent-array-buffer-sweeping",
@@ -15,7 +19,7 @@ const CHECK_MS = 25;
 /** Below this, garbage does no harm. Small calls under a policy of common size stay there. */
 const ROOMY_BYTES = 64 * 1024 * 1024;
 const MAX_SHARE_OF_TIME = 0.5;
-/** Half of what V8 would take for small young objects. With much less, it collects them too often. */
+/** For small young objects, where V8 would take 32 or 64 MiB. With much less, it collects them too often. */
 const YOUNG_BYTES = 16 * 1024 * 1024;
 
 /**
@@ -25,7 +29,6 @@ const YOUNG_BYTES = 16 * 1024 * 1024;
 export function holdMemoryDown(): () => void {
   for (const flag of FLAGS) setFlagsFromString(flag);
   const gc: () => void = runInNewContext("gc");
-  const limitYoungSpace = youngSpaceLimiter();
   let [least, restUntil] = [heldBytes(), 0];
   function collect(): void {
     const startedAt = performance.now();
@@ -35,7 +38,6 @@ export function holdMemoryDown(): () => void {
   }
   // V8 is slow to collect buffers and large objects, and large calls leave little else.
   setInterval(() => {
-    limitYoungSpace();
     const held = heldBytes();
     least = Math.min(least, held);
     if (held > Math.max(ROOMY_BYTES, least * 1.1) && performance.now() >= restUntil) collect();
@@ -43,15 +45,18 @@ export function holdMemoryDown(): () => void {
   return collect;
 }
 
-/** Its maximum is fixed when the process starts, but its growth can be stopped. It shrinks while the node is idle. */
-function youngSpaceLimiter(): () => void {
-  let isStopped = false;
-  return () => {
+/**
+ * Its maximum is fixed when the process starts, but its growth can be switched off and on. It shrinks while the node is
+ * idle. Call this after the start, whose long stretches without a timer would take it past its limit.
+ */
+export function letYoungSpaceGrow(): void {
+  let mayGrow = false;
+  setInterval(() => {
     const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space");
-    const isFull = (young?.space_size ?? 0) >= YOUNG_BYTES;
-    if (isFull !== isStopped) setFlagsFromString(`--semi-space-growth-factor=${isFull ? 1 : 2}`);
-    isStopped = isFull;
-  };
+    const hasRoom = (young?.space_size ?? 0) < YOUNG_BYTES;
+    if (hasRoom !== mayGrow) setFlagsFromString(`--semi-space-growth-factor=${hasRoom ? 2 : 1}`);
+    mayGrow = hasRoom;
+  }, CHECK_MS).unref();
 }
 
 /** Without the small young objects, whose space has a fixed size. */

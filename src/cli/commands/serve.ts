@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { pino } from "pino";
 import { DEFAULT_PORT } from "../../protocol/address.ts";
-import { holdMemoryDown } from "../../server/memory.ts";
+import { holdMemoryDown, letYoungSpaceGrow } from "../../server/memory.ts";
 import { findConfig, locationOf, operator, print } from "../options.ts";
 import { parsePort } from "../port.ts";
 
@@ -34,6 +34,7 @@ export function define(command: Command): void {
         if (error.code !== "EADDRINUSE") throw error;
         throw new Error(`Port ${port} is taken, perhaps by another gate. Stop that, or choose a port with --port.`);
       });
+      letYoungSpaceGrow();
       print(command, { url: server.url }, `Countersign is listening on ${server.url}`);
       await stop;
       await server.close();
