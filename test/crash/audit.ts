@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { readCheckpoint } from "../../dist/evidence/checkpoint.js";
 import { append, emptyTree, rootOf } from "../../dist/evidence/tree.js";
-import { BUDGET, RETENTION_MS, WINDOW_MS } from "./busy-shop.ts";
+import { BUDGET, RETENTION_MS, TREASURERS, WINDOW_MS } from "./config.ts";
 
 const ENDS = ["executed", "failed", "denied", "rejected", "superseded", "invalidated", "expired", "cancelled"];
+const MOST_ATTEMPTS = 5;
 const runOf = ({ order }) => order.split("/")[0];
 const isEnvelope = (history) => history[0].tool?.startsWith("countersign.");
 
@@ -27,6 +28,18 @@ export function lostNotices({ feed, notices }) {
   ];
   const owed = feed.flatMap((entry, index) => eventsOf(entry).map((event) => `${event} ${index}`));
   return owed.filter((event) => !received.has(event));
+}
+
+/** The actions that a treasurer has had no email about, or Slack no post. */
+export const untold = ({ toTell, told }) =>
+  toTell.filter((id) => ![...TREASURERS, "slack"].every((recipient) => told.has(`${recipient} ${id}`)));
+
+/** The last entry of each call to the idempotent tool that has neither succeeded nor used up its attempts. */
+export function unfinishedTransfers({ acknowledged, entries }) {
+  const ids = new Set(acknowledged.filter(({ order }) => order?.startsWith("transfer")).map(({ id }) => id));
+  const last = new Map(entries.filter(({ action, state }) => state && ids.has(action)).map((one) => [one.action, one]));
+  // A first attempt that fails was never sent, and `falseOutcomes` holds it to that.
+  return [...last.values()].filter(({ state, attempt }) => !ENDS.includes(state) && attempt !== MOST_ATTEMPTS);
 }
 
 /** Each check lists what it found wrong. It gets what `finish` returned, and the indexes that `findings` adds. */
@@ -75,6 +88,43 @@ const CHECKS = {
   },
 
   lostNotices,
+
+  untold,
+
+  unfinishedTransfers,
+
+  changedResends: ({ transfers, orders }) =>
+    [...groupBy(transfers, ({ order }) => order)].filter(([order, sent]) =>
+      sent.some(({ key, body }) => orders.get(key) !== order || body !== sent[0].body),
+    ),
+
+  /** Whether each signature verifies is for `logFaults`. */
+  wrongAssertions({ acknowledged, entries, orders }) {
+    const votes = entries.filter(
+      ({ type, action }) => type === "action.approved" && orders.get(action)?.startsWith("signed"),
+    );
+    const uses = groupBy(votes, ({ assertion }) => assertion?.nonce);
+    return [
+      ...votes.filter(({ assurance, assertion }) => assurance !== "passkey" || uses.get(assertion?.nonce).length > 1),
+      ...acknowledged.filter(({ id, nonce }) => nonce && uses.get(nonce)?.[0].action !== id),
+    ];
+  },
+
+  /** A refresh token may be sent again only if its answer died with a node, which then never used it. */
+  lostRefreshes: ({ refreshes, upstreamTokensUsed }) =>
+    [...groupBy(refreshes, ({ sent }) => sent).values()].filter(
+      ([first, again]) => again && upstreamTokensUsed.has(first.access),
+    ),
+
+  /** A connection is revoked if the service refused its refresh token, and only then. */
+  wrongConnections({ refreshes, entries }) {
+    const ofType = (wanted) => entries.filter(({ type }) => type === wanted);
+    const refused = new Set(refreshes.filter(({ error }) => error === "invalid_grant").map(({ account }) => account));
+    const revoked = new Set(ofType("connection.revoked").map(({ connection }) => connection));
+    return ofType("connection.made").filter(
+      ({ connection, account }) => revoked.has(connection) !== refused.has(account.split("@")[0]),
+    );
+  },
 
   wrongAccess: ({ tokenUses }) => tokenUses.filter(({ isRevoked, isRefused }) => isRevoked !== isRefused),
 
@@ -134,7 +184,7 @@ export function findings(record) {
 export const breachesIn = (record) => Object.fromEntries(findings(record).filter(([, found]) => found.length > 0));
 
 /** How much each check had to look at. */
-export function totalsOf({ acknowledged, effects, notices, entries, tokenUses }) {
+export function totalsOf({ acknowledged, effects, notices, entries, tokenUses, told, transfers, refreshes }) {
   const logged = (isMatch) => entries.filter(isMatch).length;
   const ran = (prefix) => effects.filter(({ order }) => order.startsWith(prefix)).length;
   return {
@@ -145,10 +195,18 @@ export function totalsOf({ acknowledged, effects, notices, entries, tokenUses })
     effectsUnderPlans: ran("plan"),
     effectsAfterWindows: ran("delayed"),
     effectsThroughMcp: ran("chat"),
+    effectsUnderPasskeys: ran("signed"),
+    effectsThroughConnections: ran("note"),
+    signedVotes: logged(({ assertion }) => assertion),
+    resendsOfCallsThatRan: transfers.length - ran("transfer"),
+    rotatedTokens: refreshes.filter(({ access }) => access).length,
+    connectionsLost: logged(({ type }) => type === "connection.revoked"),
     budgetDenials: logged(({ exceeded }) => exceeded),
     stalePreviews: logged(({ state }) => state === "invalidated"),
     revokedTokensTried: tokenUses.filter(({ isRevoked }) => isRevoked).length,
     notices: notices.length,
+    noticesByEmail: [...told].filter((one) => one.includes("@")).length,
+    noticesBySlack: [...told].filter((one) => one.startsWith("slack")).length,
     erasures: logged(({ type }) => type === "payload.erased"),
     checkpoints: notices.filter(({ checkpoint }) => checkpoint).length,
     entries: entries.length,

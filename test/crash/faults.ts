@@ -29,11 +29,26 @@ export const FEATURE_POINTS = {
   consent: '"access_grant.given"',
   revocation: '"access_grant.revoked"',
 };
-const POINTS = { ...COMMIT_POINTS, ...FEATURE_POINTS };
+
+/** Only the long run has time for these. */
+export const FURTHER_POINTS = {
+  "claim of a resend": '"action.released".*"attempt":[2-5]',
+  "signed vote": '"action.approved".*"assertion":',
+};
+const POINTS = { ...COMMIT_POINTS, ...FEATURE_POINTS, ...FURTHER_POINTS };
+
+/** Where a mock service has acted and not yet answered. */
+export const SERVICE_POINTS = {
+  /** In this order: the connection must survive the first, and is lost at the second. */
+  upstream: ["use of a token", "rotation"],
+  /** The last leaves a call to be sent again. */
+  others: ["email", "Slack post", "transfer"],
+};
 
 /** Options for `gate.startNode`, for a node that signals itself at a commit point. */
 export function faultAt(when: "before" | "after", point: keyof typeof POINTS, signal = "SIGKILL") {
   return {
+    point,
     nodeArgs: ["--import", new URL("./fault.mjs", import.meta.url).href],
     nodeEnv: { FAULT_ENTRY: POINTS[point], FAULT_WHEN: when, FAULT_SIGNAL: signal },
   };

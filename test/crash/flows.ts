@@ -1,18 +1,22 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { stateless } from "../mcp/support.ts";
-import { clientOf } from "../support/gate.ts";
-import { consent } from "./consent.ts";
+import { untold } from "./audit.ts";
+import { connect, consent } from "./consent.ts";
 
 const ENVELOPE = { calls: [{ tool: "billing.credit" }], count: 2, total: 1000, currency: "EUR", period: "2m" };
 /** Between an application's calls, so that its token lives through kills. */
 const CALL_GAP_MS = 100;
+/** A message names twenty actions, and only counts the rest. */
+const MOST_UNTOLD = 8;
+/** Well within the life of an application's token. */
+const CONSENT_AGAIN_MS = 5 * 60_000;
 
 /**
  * Every feature, as a client goes through it. `ask` repeats a request until it is answered, and `act` also notes the
  * action in the reply. Orders are named `RUN/NUMBER`. A flow that returns false did not get through.
  */
 export function flowsOf(shop, { ask, act, anyNode }) {
-  const { agent, finance, cfos, auditor, user, seen, permits, quotes } = shop;
+  const { agent, finance, cfos, auditor, user, noteTaker, treasurers, upstream, seen, permits, quotes } = shop;
   let [runs, orders, cursor] = [0, 0, "0"];
   const newRun = (name) => `${name}-${++runs}`;
   const newOrder = (run) => `${run}/${++orders}`;
@@ -62,6 +66,34 @@ export function flowsOf(shop, { ask, act, anyNode }) {
     await open(run);
     await overspend("billing.credit", 200, run);
   }
+
+  /** Resolves to the action's state, unless the token was refused. `mayEnd` is for a call that may end its own grant. */
+  async function callAs(application, tool, args, { isRevoked = false, mayEnd = false, wait = 0 }) {
+    const { order, amount } = args;
+    if (!isRevoked) permits.set(order, amount);
+    const { status, body } = await ask(
+      application,
+      (client) => client.propose(tool, args, { key: order, wait }),
+      [401],
+    );
+    if (!mayEnd) seen.tokenUses.push({ order, isRevoked, isRefused: status === 401 });
+    if (status < 300) seen.acknowledged.push({ id: body.id, state: body.state, order });
+    await sleep(CALL_GAP_MS);
+    return body.state;
+  }
+
+  async function signedVote(person, action) {
+    const decision = { action: action.id, digest: action.digest, decision: "approve" };
+    const { body } = await ask(person, (client) => client.post("/v1/me/challenge", { decision }));
+    const assertion = person.passkey.answer(body.challenge);
+    const about = { voter: person.email, nonce: assertion.nonce };
+    await act(person, (client) => client.approve(action, { assertion, wait: 1 }), about);
+    return assertion;
+  }
+
+  let lastAssertion;
+  let [awaited, loans] = [[], []];
+  let notes = { application: shop.notesApplication, since: Date.now() };
 
   return {
     allowed: () => propose("billing.refund", 5, { isFree: true, wait: 1 }),
@@ -127,21 +159,51 @@ export function flowsOf(shop, { ask, act, anyNode }) {
       await (goesStale ? vote : lastVote)(finance[0], action);
     },
     async oauth() {
-      const given = await consent(anyNode(), user).catch(() => undefined);
+      const given = await consent(anyNode(), user, "billing.refund").catch(() => undefined);
       if (!given) return false;
-      const application = clientOf(undefined, { authorization: `Bearer ${given.token}` });
-      async function call(isRevoked) {
-        const order = newOrder("application");
-        if (!isRevoked) permits.set(order, 5);
-        const request = (client) => client.propose("billing.refund", { order, amount: 5 }, { key: order });
-        const { status, body } = await ask(application, request, [401]);
-        seen.tokenUses.push({ order, isRevoked, isRefused: status === 401 });
-        if (status < 300) seen.acknowledged.push({ id: body.id, state: body.state, order });
-        await sleep(CALL_GAP_MS);
-      }
+      const call = (isRevoked) =>
+        callAs(given.application, "billing.refund", { order: newOrder("application"), amount: 5 }, { isRevoked });
       for (let calls = 0; calls < 3; calls++) await call(false);
       await ask(user, (client) => client.post(`/v1/access-grants/${given.grant}/revocation`, {}), [404]);
       await call(true);
+    },
+    transfer: () => propose("billing.transfer", 5, { order: newOrder("transfer"), isFree: true, wait: 1 }),
+    async passkey() {
+      const action = await propose("billing.wire", 500, { order: newOrder("signed") });
+      const replay = (assertion) =>
+        ask(treasurers[0], (client) => client.approve(action, { assertion, wait: 0 }), [401, 403]);
+      if (lastAssertion) await replay(lastAssertion);
+      lastAssertion = await signedVote(treasurers[0], action);
+      await replay(lastAssertion);
+      permits.set(action.args.order, 500);
+      await signedVote(treasurers[1], action);
+    },
+    // A request for a decision is due only while its action waits, so a loan waits until everyone has heard of it.
+    async messages() {
+      awaited = untold({ toTell: awaited, told: seen.told });
+      for (const loan of loans) if (!awaited.includes(loan.id)) await cancel(loan);
+      loans = loans.filter(({ id }) => awaited.includes(id));
+      if (awaited.length >= MOST_UNTOLD) return;
+      const [fee, loan] = [await propose("billing.fee", 5, { isFree: true }), await propose("billing.loan", 500)];
+      loans.push(loan);
+      for (const ids of [awaited, seen.toTell]) ids.push(fee.id, loan.id);
+    },
+    /** Resolves to the state of its call, if it got that far. */
+    async upstream() {
+      const share = (options) =>
+        callAs(notes.application, "notes.share", { order: newRun("note"), amount: 0 }, options);
+      const { body } = await ask(noteTaker, (client) => client.get("/v1/access"));
+      if (body.connections.length === 0) {
+        await share({ isRevoked: true });
+        notes.since = 0;
+        return await connect(anyNode(), noteTaker, upstream).catch(() => undefined);
+      }
+      if (Date.now() - notes.since > CONSENT_AGAIN_MS) {
+        const given = await consent(anyNode(), noteTaker, "notes.share").catch(() => undefined);
+        if (!given) return;
+        notes = { ...given, since: Date.now() };
+      }
+      return await share({ mayEnd: true, wait: 1 });
     },
     async feed() {
       for (let more = true; more; ) {

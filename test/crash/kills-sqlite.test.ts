@@ -20,6 +20,23 @@ const SPOILERS = {
   ],
   shortWindows: [({ notices }) => ({ notices: notices.map((notice) => ({ ...notice, at: Date.now() })) })],
   lostNotices: [({ notices }) => ({ notices: without(notices, ({ state }) => state === "rejected") })],
+  untold: ["slack", "tom@"].map((recipient) => ({ told }) => ({
+    told: new Set(without([...told], (one) => one.startsWith(recipient))),
+  })),
+  unfinishedTransfers: [({ entries }) => ({ entries: without(entries, ({ attempt }) => attempt > 1) })],
+  changedResends: [
+    ({ transfers }) => ({ transfers: [...transfers, { ...transfers[0], key: "another" }] }),
+    ({ transfers }) => ({ transfers: [...transfers, { ...transfers[0], body: `${transfers[0].body} ` }] }),
+  ],
+  wrongAssertions: [
+    ({ entries }) => ({ entries: [...entries, entries.find(({ assertion }) => assertion)] }),
+    ({ entries }) => ({ entries: without(entries, ({ assertion }) => assertion) }),
+  ],
+  lostRefreshes: [({ refreshes }) => ({ refreshes: [...refreshes, ...refreshes] })],
+  wrongConnections: [
+    ({ refreshes }) => ({ refreshes: without(refreshes, ({ error }) => error) }),
+    ({ entries }) => ({ entries: without(entries, ({ type }) => type === "connection.revoked") }),
+  ],
   wrongAccess: [({ tokenUses }) => ({ tokenUses: tokenUses.map((use) => ({ ...use, isRefused: false })) })],
   wrongErasures: [
     ({ entries }) => ({ entries: without(entries, ({ type }) => type === "payload.erased") }),

@@ -12,7 +12,7 @@ export const PASSWORD = "smtp-password-marker";
 export const eventually = (read) => expect.poll(read, { timeout: 20_000, interval: 50 });
 
 /** A real SMTP server that needs a login. `refuse(address)` may return a reply code. */
-export async function startSmtp({ tls = false } = {}) {
+export async function startSmtp({ tls = false, onMail = (_mail) => {} } = {}) {
   const smtp = { mails: [], refuse: (_address) => undefined, channel: undefined, to: undefined };
   const failure = (responseCode, text) => Object.assign(new Error(text), { responseCode });
   const server = new SMTPServer({
@@ -27,10 +27,13 @@ export async function startSmtp({ tls = false } = {}) {
       const code = smtp.refuse(address);
       done(code && failure(code, "No"));
     },
-    async onData(stream, { envelope }, done) {
-      const { subject, text, html } = await simpleParser(stream);
-      smtp.mails.push({ to: envelope.rcptTo.map(({ address }) => address).join(), subject, text, html });
-      done();
+    onData(stream, { envelope }, done) {
+      // The stream fails if its sender is killed.
+      simpleParser(stream).then(({ subject, text, html }) => {
+        smtp.mails.push({ to: envelope.rcptTo.map(({ address }) => address).join(), subject, text, html });
+        onMail(smtp.mails.at(-1));
+        done();
+      }, done);
     },
   }).on("error", () => {});
   await once(server.listen(0, "127.0.0.1"), "listening");

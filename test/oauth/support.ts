@@ -15,6 +15,21 @@ export async function form(target, path, fields, headers = {}) {
   return { status: reply.status, body: await reply.json().catch(() => undefined) };
 }
 
+/** Follows the upstream's redirects, and returns the gate's callback without visiting it. */
+export async function signInAt(upstream, started, gate) {
+  const jar = new Map();
+  let url = new URL(started.body.url);
+  while (url.origin === upstream.issuer) {
+    const reply = await fetch(url, { redirect: "manual", headers: { cookie: [...jar.values()].join("; ") } });
+    for (const cookie of cookiesOf(reply)) jar.set(cookie.split("=")[0], cookie);
+    url = new URL(reply.headers.get("location"), upstream.issuer);
+  }
+  return async (cookie = cookiesOf(started)[0]) => {
+    const reply = await fetch(gate.url + url.pathname + url.search, { redirect: "manual", headers: { cookie } });
+    return reply.headers.get("location");
+  };
+}
+
 /** `billing` uses the workspace's credential, and `notes` each person's own. Reads are allowed, and the rest reviewed. */
 export async function startOAuthGate(store, change = (config) => config) {
   const [tool, upstream] = await Promise.all([startTool(), startUpstream()]);
@@ -92,22 +107,11 @@ export async function startOAuthGate(store, change = (config) => config) {
     return holding(redeemed.body);
   }
 
-  /** Follows the upstream's redirects, and returns the gate's callback without visiting it. */
   async function startConnecting(person, account = "ann") {
     upstream.account = account;
     const started = await person.post("/v1/connections", { connector: "notes", next: "/applications" });
     expect(started.status, gate.node.stderr).toBe(200);
-    const jar = new Map();
-    let url = new URL(started.body.url);
-    while (url.origin === upstream.issuer) {
-      const reply = await fetch(url, { redirect: "manual", headers: { cookie: [...jar.values()].join("; ") } });
-      for (const cookie of cookiesOf(reply)) jar.set(cookie.split("=")[0], cookie);
-      url = new URL(reply.headers.get("location"), upstream.issuer);
-    }
-    return async (cookie = cookiesOf(started)[0]) => {
-      const reply = await fetch(gate.url + url.pathname + url.search, { redirect: "manual", headers: { cookie } });
-      return reply.headers.get("location");
-    };
+    return await signInAt(upstream, started, gate);
   }
   async function connect(person, account = "ann") {
     expect(await (await startConnecting(person, account))(), gate.node.stderr).toBe("/applications");

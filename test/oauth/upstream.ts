@@ -24,7 +24,7 @@ export async function listen(handler) {
  * A real authorization server that rotates refresh tokens, and behind it a notes service, over MCP and plain HTTP.
  * Whoever is `account` signs in there without a form. The service echoes the token that it was sent.
  */
-export async function startUpstream() {
+export async function startUpstream({ onEffect = (_effect) => {} } = {}) {
   const issuer = await listen((request, response) =>
     request.url.startsWith("/interaction/") ? signIn(request, response) : provider.callback()(request, response),
   );
@@ -78,7 +78,11 @@ export async function startUpstream() {
       return response.writeHead(401, { "www-authenticate": `Bearer resource_metadata="${url}/metadata"` }).end();
     }
     const account = token.accountId ?? token.clientId;
-    const act = (name) => upstream.effects.push({ name, account }) && { account, echo: sent };
+    function act(name) {
+      upstream.effects.push({ name, account });
+      onEffect({ name, token: sent });
+      return { account, echo: sent };
+    }
     if (request.url !== "/mcp") return json(act(request.url.slice(1)));
 
     const { method, headers } = request;

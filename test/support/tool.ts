@@ -23,6 +23,7 @@ export async function startTool() {
       key: request.headers["idempotency-key"],
       headers: request.headers,
       args,
+      body,
       response,
     };
     tool.effects.push(effect);
