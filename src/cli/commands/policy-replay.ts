@@ -13,7 +13,7 @@ import { print, readText } from "../options.ts";
 import { withPeriod } from "../period.ts";
 import { withProgress } from "../progress.ts";
 import { listSources } from "../rehearsal.ts";
-import { withStore } from "../with-store.ts";
+import { withStoreOrNew } from "../with-store.ts";
 
 const LABELS = { held: "Newly held", freed: "Freed", denied: "Newly denied", otherReview: "Held differently" };
 
@@ -22,7 +22,7 @@ export function define(command: Command): void {
     .description("Run a draft over past calls, and compare it with the policy in force. No tool is run")
     .argument("<file>", "the draft configuration")
     .action((name: string, request: PeriodRequest) =>
-      withStore(command, async (store) => {
+      withStoreOrNew(command, async (store) => {
         const period = periodOf(request, store.now());
         const stored = storedPolicy(store.records);
         if (!stored) throw new Error("No policy has been applied to this store, so it has no history.");
