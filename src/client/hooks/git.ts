@@ -1,5 +1,6 @@
-import type { GitPrint } from "../../protocol/coding-agent.ts";
+import type { GitPrint, Sweep } from "../../protocol/coding-agent.ts";
 import { under } from "../../protocol/paths.ts";
+import { MAX_FOUND, type Search } from "./sweep.ts";
 
 const fs = process.getBuiltinModule("node:fs");
 const { posix } = process.getBuiltinModule("node:path");
@@ -20,8 +21,17 @@ const INDEXED = /([^\0]+)\0 {2}ctime: (\d+):(\d+)\n(?:.*\n){3} {2}size: (\d+)\t.
 
 class Unanswered extends Error {}
 
+/** As `walk`, for what git would print. */
+export function askGit(sweep: Sweep, { isGuarded, places, deadline, found }: Search): boolean {
+  const folder = places.follow(sweep.path)?.at(-1);
+  const printed = folder && sweep.git && printedByGit(folder, sweep.git, isGuarded, deadline);
+  if (!printed || found.taken.length + printed.length > MAX_FOUND) return false;
+  found.taken.push(...printed);
+  return true;
+}
+
 /** The guarded files whose lines the command could print. Undefined if git could not be asked in time. */
-export function printedByGit(
+function printedByGit(
   folder: string,
   print: GitPrint,
   isGuarded: (path: string) => boolean,

@@ -3,6 +3,7 @@ import type { CodingCall, ShellLine, ShellPaths, Site } from "../../protocol/cod
 import { isWithin, spellings, toolPaths } from "../../protocol/paths.ts";
 import { type HookEvent, textOf } from "./hosts.ts";
 import { plainPaths } from "./plain-paths.ts";
+import { sweepFolders } from "./sweep.ts";
 
 // Importing these as ES modules would load all their lazy parts, and the hook starts once for every tool call.
 const fs = process.getBuiltinModule("node:fs");
@@ -45,8 +46,7 @@ export async function withSite(call: CodingCall, event: HookEvent, parse: ParseL
   const folders = sweeps
     .flatMap((sweep) => (expanded?.[sweep.path] ?? [sweep.path]).map((path) => ({ ...sweep, path })))
     .filter(({ path }) => guards.length > 0 && statsOf(`${path}/`));
-  if (folders.length > 0)
-    site.found = (await import("./sweep.ts")).sweepFolders(folders, guards, { root, home, follow });
+  if (folders.length > 0) site.found = await sweepFolders(folders, guards, { root, home, follow });
   if (links.size > 0) site.links = Object.fromEntries(links);
   const isOverwrite = call.tool === "write" && call.args.content !== undefined;
   const before = isOverwrite ? currentText(paths[0] ?? cwd) : undefined;
@@ -61,7 +61,7 @@ async function pathsOf(call: SitedCall, cwd: string, home: string, parse: ParseL
   }
   const paths = [call.args.path, ...(call.args.morePaths ?? [])].flatMap((name) => toolPaths(name, cwd, home));
   if (!(call.tool === "read" ? call.args.search : call.args.delete)) return named(paths);
-  const reply = await parse({ command: (await import("./sweep.ts")).lineFor(call, paths), cwd, home });
+  const reply = await parse({ command: (await import("./walk.ts")).lineFor(call, paths), cwd, home });
   if (reply.sweeps.length === 0) throw new Error("the gate cannot tell which files it takes");
   return reply;
 }

@@ -1,43 +1,30 @@
-import type { Dirent } from "node:fs";
-import type { Anchor, CodingCall, Found, Guard, GuardPattern, Sweep } from "../../protocol/coding-agent.ts";
-import { below, fold, under } from "../../protocol/paths.ts";
-import { printedByGit } from "./git.ts";
-import { textOf } from "./hosts.ts";
-import { IgnoreFiles } from "./ignore-files.ts";
-
-const fs = process.getBuiltinModule("node:fs");
+import type { Anchor, Found, Guard, GuardPattern, Sweep } from "../../protocol/coding-agent.ts";
+import { below, fold } from "../../protocol/paths.ts";
 
 /** For all the folders of one call. */
 const MAX_MS = 2000;
-const MAX_FOUND = 500;
-const MAX_SEARCHED_BYTES = 1024 * 1024;
+export const MAX_FOUND = 500;
 
-export interface Places {
+interface Places {
   root: string;
   home: string;
   /** Each name that a path goes by, the real one last. */
   follow(path: string): string[] | undefined;
 }
 
-/** A host's own search or deletion as a shell line, so that one parser tells what either takes. It is never run. */
-export function lineFor({ tool, args }: CodingCall, paths: string[]): string {
-  const options = ("options" in args && args.options) || {};
-  const globs = [options.glob, options.include_pattern, options.include].flat().flatMap((glob) => textOf(glob) ?? []);
-  // Claude Code takes several globs in one text.
-  const pieces = globs.flatMap((glob) => glob.split(glob.includes("{") ? /\s+/ : /[\s,]+/));
-  const search = [
-    ...pieces.filter(Boolean).map((glob) => `--glob=${glob}`),
-    "--glob=!.git",
-    ...(options.no_ignore === true || options.include ? ["--no-ignore"] : []),
-    ...(options.output_mode === "files_with_matches" || options.output_mode === "count" ? ["--count"] : []),
-    `--regexp=${textOf(options.pattern) ?? ""}`,
-  ];
-  const words = [...(tool === "write" ? ["rm", "-r"] : ["rg", ...search]), "--", ...paths];
-  return words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
+export interface Search {
+  isGuarded(path: string): boolean;
+  places: Places;
+  deadline: number;
+  found: Found;
 }
 
 /** Looks through the folders that a call takes whole for the paths that rules guard. */
-export function sweepFolders(sweeps: Sweep[], guards: Guard[], places: Places): Record<string, Found | null> {
+export async function sweepFolders(
+  sweeps: Sweep[],
+  guards: Guard[],
+  places: Places,
+): Promise<Record<string, Found | null>> {
   const anchors = { root: places.follow(places.root), home: places.follow(places.home), absolute: ["/"] };
   const deadline = Date.now() + MAX_MS;
   const results = new Map<string, Found | null>();
@@ -47,8 +34,9 @@ export function sweepFolders(sweeps: Sweep[], guards: Guard[], places: Places): 
     const tests = guards.filter(({ access }) => access === sweep.access).map((guard) => guardTest(guard, anchors));
     const isGuarded = (path: string) => tests.some((test) => test(path));
     const found = earlier ?? { taken: [], unmatched: [] };
-    const look = sweep.git ? askGit : walk;
-    results.set(sweep.path, tests.length === 0 || look(sweep, isGuarded, places, deadline, found) ? found : null);
+    // Loading the one that is not needed would take a fortieth of the hook's time.
+    const look = sweep.git ? (await import("./git.ts")).askGit : (await import("./walk.ts")).walk;
+    results.set(sweep.path, tests.length === 0 || look(sweep, { isGuarded, places, deadline, found }) ? found : null);
   }
   return Object.fromEntries(results);
 }
@@ -72,78 +60,4 @@ function guardTest(guard: Guard, anchors: Record<Anchor, string[] | undefined>):
   };
   const [isIncluded, isExcluded] = [matcher(guard.included, fold), matcher(guard.excluded, (name) => name)];
   return (path) => isIncluded(path) && !isExcluded(path);
-}
-
-/** As `walk`, for what git would print. */
-function askGit(sweep: Sweep, isGuarded: (path: string) => boolean, places: Places, deadline: number, found: Found) {
-  const folder = places.follow(sweep.path)?.at(-1);
-  const printed = folder && sweep.git && printedByGit(folder, sweep.git, isGuarded, deadline);
-  if (!printed || found.taken.length + printed.length > MAX_FOUND) return false;
-  found.taken.push(...printed);
-  return true;
-}
-
-/** Adds to `found`, and returns whether it got through the whole folder. */
-function walk(sweep: Sweep, isGuarded: (path: string) => boolean, places: Places, deadline: number, found: Found) {
-  const start = places.follow(sweep.path)?.at(-1);
-  if (start === undefined) return false;
-  const anyOf = (sources: string[] = [], flags = "s") => new RegExp(sources.join("|") || "(?!)", flags);
-  const [wanted, skipsFile, skipsFolder] = [
-    anyOf(sweep.only, "is"),
-    anyOf(sweep.skipsFiles),
-    anyOf(sweep.skipsFolders),
-  ];
-  // A map's loop also reaches what is added during it, and meets each folder once, however many links lead there.
-  const folders = new Map([[start, sweep.obeysGit ? IgnoreFiles.above(start) : undefined]]);
-  for (const [folder, inherited] of folders) {
-    if (Date.now() > deadline) return false;
-    const entries = entriesOf(folder);
-    const ignores = inherited?.within(folder, entries);
-    for (const entry of entries) {
-      const path = under(folder, entry.name);
-      const isLink = entry.isSymbolicLink();
-      const stats = isLink ? sweep.followsLinks && targetOf(path) : entry;
-      if (!stats && sweep.access === "read") continue;
-      const isFolder = !!stats && stats.isDirectory();
-      const isWanted = wanted.test(entry.name);
-      if (isFolder ? skipsFolder.test(entry.name) : skipsFile.test(entry.name) || (sweep.only && !isWanted)) continue;
-      const names = (isLink && stats && places.follow(path)) || [path];
-      // A read takes only files, and some in a guarded folder may be skipped. A write takes the folder itself.
-      const isCaught = !(isFolder && sweep.access === "read") && names.some(isGuarded);
-      if (!(isCaught || isFolder) || (!isWanted && ignores?.has(path, isFolder))) continue;
-      // What git ignores beyond a link depends on the way there.
-      if (!isCaught) folders.set(names.at(-1) ?? path, isLink ? undefined : ignores);
-      else (mayPrint(path, sweep.words) ? found.taken : found.unmatched).push(path);
-      if (found.taken.length + found.unmatched.length > MAX_FOUND) return false;
-    }
-  }
-  return true;
-}
-
-function mayPrint(file: string, words: Sweep["words"]): boolean {
-  const stats = targetOf(file);
-  if (!words || !stats?.isFile() || stats.size > MAX_SEARCHED_BYTES) return words?.length !== 0;
-  try {
-    // ripgrep also reads UTF-16.
-    const text = fs.readFileSync(file, "latin1").replaceAll("\0", "").toLowerCase();
-    return words.some((all) => all.every((word) => text.includes(word)));
-  } catch {
-    return true;
-  }
-}
-
-function targetOf(path: string) {
-  try {
-    return fs.statSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return fs.readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
 }
