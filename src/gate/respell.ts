@@ -2,8 +2,10 @@ import { namesOf, personKey } from "../identity/people.ts";
 import { skeletonOf } from "../policy/list-match.ts";
 import type { Approver, Call } from "../policy/types.ts";
 
-/** Longer than any address or account, however it is spaced. */
-const MAX_TEXT_CHARS = 2048;
+/** Longer than any address or account. */
+const MAX_CHARS = 2048;
+/** Counts only what no spelling leaves out, so that padding cannot take a text past the limit. */
+const TOO_LONG = new RegExp(`^(?:[^A-Za-z1-9]*[A-Za-z1-9]){${MAX_CHARS + 1}}`);
 
 /**
  * The call as each approver would have to read it: as it is and, where it has another spelling of their address or of
@@ -13,20 +15,31 @@ export function readingsOf(call: Call): (approver: Approver) => Call[] {
   const { args, preview, lookups, newRecipients } = call;
   const texts = new Set<string>();
   const json = JSON.stringify({ args, preview, lookups, newRecipients }, (_key, value) => {
-    if (typeof value === "string" && value.length <= MAX_TEXT_CHARS) texts.add(value);
+    if (typeof value === "string" && !TOO_LONG.test(value)) texts.add(value);
     return value;
   });
-  const forms = [...texts].map((text) => ({ text, address: personKey(text), skeleton: skeletonOf(text) }));
+  const forms = [...texts].map((text) => ({
+    text,
+    // Normalizing takes quadratic time in a run of marks.
+    address: text.trim().length <= MAX_CHARS ? personKey(text.trim()) : undefined,
+    skeleton: skeletonOf(text),
+  }));
 
   return (approver) => {
     const addresses = namesOf(approver);
     const attributes = Object.values(approver.attributes).map((own) => ({ own, skeleton: skeletonOf(own) }));
-    const respelt = new Map<unknown, string>();
+    const respelt = new Map<unknown, string[]>();
+    let most = 0;
     for (const { text, address, skeleton } of forms) {
-      const own = addresses.includes(address) ? address : attributes.find((each) => each.skeleton === skeleton)?.own;
-      if (own !== undefined && own !== text) respelt.set(text, own);
+      const owns = addresses.filter((own) => own === address);
+      for (const each of attributes) if (each.skeleton === skeleton && !owns.includes(each.own)) owns.push(each.own);
+      if (owns.every((own) => own === text)) continue;
+      respelt.set(text, owns);
+      most = Math.max(most, owns.length);
     }
-    if (respelt.size === 0) return [call];
-    return [call, { ...call, ...JSON.parse(json, (_key, value) => respelt.get(value) ?? value) }];
+    // One text may spell several of their values, as when an attribute repeats their address in another letter case.
+    const reading = (at: number) =>
+      JSON.parse(json, (_key, value) => respelt.get(value)?.[at] ?? respelt.get(value)?.[0] ?? value);
+    return [call, ...Array.from({ length: most }, (_, at) => ({ ...call, ...reading(at) }))];
   };
 }

@@ -181,7 +181,22 @@ onBothStores((store) => {
     for (const order of [checker.email.toUpperCase(), ` ${checker.email}\n`, wide, "de8937040044", "DE89-3704-0044"]) {
       expect((await approve(order)).detail, order).toContain("conflict");
     }
+    const padding = " ".repeat(3000);
+    for (const order of [checker.email + padding, `DE89${padding}3704 0044`]) {
+      expect((await approve(order)).detail).toContain("conflict");
+    }
     for (const order of [`x${checker.email}`, "DE89 3704 0045"]) expect((await approve(order)).state).toBe("executed");
+  });
+
+  test("a text that spells several of a person's own values is tried as each", async () => {
+    const conflicts = ["args.order == approver.attributes.mail", "args.order == approver.attributes.payroll"];
+    const { gate, agent, checker } = await shopWith({ conflicts });
+    const attributes = [`mail=${checker.email.toUpperCase()}`, "badge=4711", "payroll=004711"];
+    await gate.cli("person", "attributes", checker.email, ...attributes);
+    for (const order of [checker.email, "4711", "47-11"]) {
+      const { body: action } = await agent.propose("billing.refund", { order, amount: 500 });
+      expect((await checker.approve(action)).body.detail, order).toContain("conflict");
+    }
   });
 
   test("a deputy has the giver's seat and limit, for the period, and cannot pass them on", async () => {
