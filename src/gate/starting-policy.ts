@@ -1,4 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import { compilePolicy } from "../policy/compile.ts";
+import { ConfigError, formatIssue } from "../policy/config-error.ts";
 import { parseConfig } from "../policy/load.ts";
 import type { PolicySource } from "../policy/types.ts";
 import type { Environment } from "../policy/variables.ts";
@@ -21,7 +23,10 @@ export async function settlePolicy(
   if (stored && (shared || !file)) {
     compileOnce(stored, env);
     if (file && !saysTheSame(file, stored)) {
-      gate.log.warn(`${file.file} differs from the stored policy, which this node runs. \`policy apply\` changes it.`);
+      const faults = faultsOf(file, env);
+      const next = faults.length > 0 ? "It cannot be applied as it is." : "`policy apply` changes it.";
+      gate.log.warn(`${file.file} differs from the stored policy, which this node runs. ${next}`);
+      for (const fault of faults) gate.log.warn(fault);
     }
     return;
   }
@@ -35,6 +40,17 @@ export async function settlePolicy(
   }
   for (const warning of draft.warnings) gate.log.warn(warning);
   await applyPolicy(gate.store, draft, by);
+}
+
+/** Discovers no tools: a file that is not in force must start no program. */
+function faultsOf(file: ConfigFile, env: Environment): string[] {
+  try {
+    compilePolicy({ ...file, pins: {} }, env);
+    return [];
+  } catch (error) {
+    if (error instanceof ConfigError) return error.issues.map(formatIssue);
+    throw error;
+  }
 }
 
 export function saysTheSame(file: ConfigFile, stored: PolicySource): boolean {

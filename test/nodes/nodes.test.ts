@@ -176,6 +176,15 @@ describe("nodes on one PostgreSQL", () => {
     await gate.apply(config);
     expect(await states("after")).toEqual(["denied", "denied"]);
   });
+
+  test("a node whose file is broken names the fault, and runs the stored policy", async () => {
+    const { gate, config, agent } = await startShop(SPAWNED);
+    gate.writeConfig({ ...config, default: { review: "finanse" } });
+    const peer = await startPeer(gate);
+    await expect.poll(() => peer.stderr, PATIENTLY).toMatch(/cannot be applied.*\n.*\.yaml:\d+:\d+: .*finanse/);
+    const { body } = await agent.at(peer).propose("billing.refund", { order: "A", amount: 5 }, { wait: 30 });
+    expect(body.state).toBe("executed");
+  });
 });
 
 test("a second server on one SQLite folder is refused, and changes nothing", async () => {
