@@ -151,6 +151,10 @@ onBothStores((store) => {
     const elsewhere = (config) =>
       Object.assign(config, { environment: "production", sandbox: { ...sandbox, suspendReviews: true } });
     await expect(reapply(elsewhere)).rejects.toThrow("only in a sandbox");
+    for (const environment of ["production", "Production"]) {
+      const listed = (config) => Object.assign(config, { environment, sandbox: { environments: [environment] } });
+      await expect(reapply(listed)).rejects.toThrow("cannot be a sandbox");
+    }
   });
 
   test("a freeze denies new proposals, grants or not, and holds the rest until it is lifted", async () => {

@@ -29,7 +29,7 @@ export function checkEnvelopeConfig({ config, document }: LoadedConfig): void {
   if (Object.hasOwn(connectors, BUILT_IN)) {
     document.error(["connectors", BUILT_IN], `The name ${quote(BUILT_IN)} is kept for the gate's own tools.`, "key");
   }
-  if (sandbox.environments.includes("production")) {
+  if (sandbox.environments.some((name) => name.trim().toLowerCase() === "production")) {
     document.error(["sandbox", "environments"], "The environment `production` cannot be a sandbox.");
   } else if (sandbox.suspendReviews && !sandbox.environments.includes(environment)) {
     const message = `Reviews can be suspended only in a sandbox, and \`sandbox.environments\` does not list ${quote(environment)}.`;
