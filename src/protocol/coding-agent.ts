@@ -14,6 +14,8 @@ export type Site = {
   found?: Record<string, Found | null>;
 };
 
+export const SITE_ARGS: readonly (keyof Site)[] = ["cwd", "root", "home", "links", "globs", "found"];
+
 /** Paths below a folder that some rule guards. */
 export type Found = {
   taken: string[];

@@ -144,7 +144,7 @@ export interface PacketLimits {
   proposes?: {
     form: Form;
     irreversible: boolean;
-    named: (RelatedAction & { args: JsonObject })[];
+    named: (RelatedAction & { args: JsonObject; isCodingAgent: boolean })[];
     opened?: EnvelopeView;
   };
   lookBack?: LookBackView;

@@ -11,12 +11,14 @@ describeInBrowser("a coding agent's packet", (newPage) => {
     return openAs(newPage, gate, owner, `/actions/${held.id}`, PHONE);
   }
 
-  test("names the part that was held", async () => {
+  test("names the part that was held, and lists the command before where it runs", async () => {
     const page = await open("Bash", { command: "ls src && rm -r '<b>build</b>' | cat" });
     await section(page, "What was held").waitFor();
     expect(await section(page, "What was held").locator("pre").allInnerTexts()).toEqual([
       expect.stringMatching(/^rm -r '<b>build<\/b>'\s*$/),
     ]);
+    const names = await section(page, "Arguments").locator("dt").allInnerTexts();
+    expect(names.slice(0, 2)).toEqual(["command", "cwd"]);
     await expectAccessible(page);
   });
 

@@ -165,7 +165,11 @@ export async function limitsOf(
   limits.proposes = {
     form,
     irreversible: [...calls, ...named].some(({ tool }) => policy.tools.get(tool)?.effect === "irreversible"),
-    named: named.map((one) => ({ ...related(caller, one), args: maskedArgs(one) })),
+    named: named.map((one) => ({
+      ...related(caller, one),
+      args: maskedArgs(one),
+      isCodingAgent: policy.tools.get(one.tool)?.codingAgent !== undefined,
+    })),
     opened: opened && (await store.write((tx) => envelopeView(gate, tx, caller, action))),
   };
   return limits;

@@ -32,7 +32,11 @@ export function CallArguments({ packet: { action, tool, secrets } }: { packet: P
         <p className="hint">This tool does whatever its arguments say, so read all of them.</p>
       )}
       <div className="card">
-        {raw ? <AsJson value={action.args} /> : <Arguments args={action.args} secrets={secrets} />}
+        {raw ? (
+          <AsJson value={action.args} />
+        ) : (
+          <Arguments args={action.args} secrets={secrets} isCodingAgent={Boolean(tool?.codingAgent)} />
+        )}
       </div>
     </Section>
   );

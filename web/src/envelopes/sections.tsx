@@ -88,7 +88,7 @@ export function ProposedEnvelope({
               <ActionLink action={one} /> <StateBadge state={one.state} /> <Literal text={one.tool} />
             </p>
             <div className="card">
-              <Arguments args={one.args} secrets={[]} />
+              <Arguments args={one.args} secrets={[]} isCodingAgent={one.isCodingAgent} />
             </div>
           </div>
         ))}

@@ -56,13 +56,22 @@ function needsRoom([name, value]: Entry): boolean {
   return depth > 1 || nodes > 8 || (depth === 1 && isRecord(value));
 }
 
+interface EntriesProps {
+  entries: Entry[];
+  secrets?: string[];
+  /** Names that follow all the others. */
+  last?: readonly string[];
+}
+
 /** Short values come first, so that a long one cannot push them out of sight. */
-export function Entries({ entries, secrets = [] }: { entries: Entry[]; secrets?: string[] }) {
+export function Entries({ entries, secrets = [], last = [] }: EntriesProps) {
   const rows = entries.map((entry) => ({ name: entry[0], value: entry[1], wide: needsRoom(entry) }));
   return (
     <dl className="entries">
       {rows
-        .sort((a, b) => Number(a.wide) - Number(b.wide))
+        .sort(
+          (a, b) => Number(last.includes(a.name)) - Number(last.includes(b.name)) || Number(a.wide) - Number(b.wide),
+        )
         .map(({ name, value, wide }) => (
           <div key={name} data-wide={wide} data-subject={name === "subject"}>
             <dt>
