@@ -83,7 +83,7 @@ const CHANGES = {
     const action = await refund();
     const columns = pick(await rowOf(gate, "records", checker.email), "revision", "sealed");
     await gate.operate((tx, by) => setRoles(tx, checker.email, [], by));
-    return [() => setColumns(gate, "records", checker.email, columns), () => checker.approve(action)];
+    return [() => setColumns(gate, "records", checker.email, columns), () => checker.approve(action, { wait: 0 })];
   },
   async "an agent's token, to a second name"({ gate, agent }) {
     const sql = "insert into records select kind, 'twin', revision + 1000, sealed from records where id = 'bot'";
