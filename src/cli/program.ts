@@ -1,10 +1,7 @@
 import { readdirSync } from "node:fs";
-import { createRequire } from "node:module";
 import { Command, Option } from "commander";
 import { VERSION } from "../protocol/version.ts";
-
-/** Loads a command's hundreds of modules in a sixth less time than `import()`. None may have a top-level `await`. */
-const require = createRequire(import.meta.url);
+import { load } from "./load.ts";
 
 /** Commands that only hold others. `commands/person-add.ts` is `countersign person add`. */
 const GROUPS: Record<string, string> = {
@@ -43,7 +40,7 @@ export async function run(argv: string[]): Promise<void> {
       ? (program.commands.find((known) => known.name() === group) ??
         program.command(group).description(GROUPS[group] as string))
       : undefined;
-    const { define } = require(`./commands/${name}.js`);
+    const { define } = load(`./commands/${name}.js`);
     define(parent ? parent.command(rest.join("-")) : program.command(name));
   }
   const hook = program.commands.find((known) => known.name() === "hook");

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { pino } from "pino";
 import { DEFAULT_PORT } from "../../protocol/address.ts";
 import { holdMemoryDown, letYoungSpaceGrow } from "../../server/memory.ts";
+import { load } from "../load.ts";
 import { findConfig, locationOf, operator, print } from "../options.ts";
 import { parsePort } from "../port.ts";
 
@@ -20,7 +21,7 @@ export function define(command: Command): void {
       );
       const config = findConfig(command);
       const collectGarbage = holdMemoryDown();
-      const { startServer } = await import("../../server/server.ts");
+      const { startServer }: typeof import("../../server/server.ts") = load("../server/server.js");
       const server = await startServer({
         ...locationOf(command),
         host,
