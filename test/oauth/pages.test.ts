@@ -49,6 +49,8 @@ describeInBrowser("consent", (newPage) => {
       rules: [{ name: "reads", tools: ["notes.list_notes"], then: "allow" }],
     });
     const page = await enrolWithPasskey(await newPage(), gate, "ann@example.com", "admin");
+    // An open inbox that lost its cookies would go to the sign-in page, in a race with the client's own redirect.
+    await page.goto("about:blank");
     await page.context().clearCookies();
     const home = `${await listen((_request, response) => response.end("Back"))}/callback`;
     const authProvider = host(home, page);
